@@ -1,0 +1,45 @@
+// Builds dist/: the three bundles, the probe, and a pinned debugpy.
+import * as esbuild from "esbuild";
+import { cpSync, rmSync, watch } from "node:fs";
+import { basename, join } from "node:path";
+import { installOnce, root, run, systemPython } from "./lib/setup.mjs";
+
+const dist = join(root, "dist");
+const common = { absWorkingDir: root, bundle: true, minify: true, sourcemap: true, logLevel: "warning" };
+const node = { ...common, platform: "node", target: "node20" };
+const bundles = [
+  { ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.js", external: ["vscode"] },
+  { ...node, entryPoints: ["src/cli.ts"], outfile: "dist/cli.js" },
+  { ...common, entryPoints: ["src/webview/main.ts"], outfile: "dist/webview.js", target: "es2022" },
+];
+
+function copyProbe() {
+  rmSync(join(dist, "probe"), { recursive: true, force: true });
+  cpSync(join(root, "src/probe"), join(dist, "probe"), {
+    recursive: true,
+    filter: (path) => basename(path) !== "__pycache__",
+  });
+}
+
+function fetchDebugpy() {
+  const target = join(dist, "debugpy");
+  installOnce(join(target, ".stamp"), ["requirements/debugpy.txt"], () => {
+    rmSync(target, { recursive: true, force: true });
+    const quiet = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-deps"];
+    const portable = ["--platform", "any", "--only-binary", ":all:", "--target", target];
+    run(systemPython(), ["-m", "pip", "install", ...quiet, ...portable, "-r", "requirements/debugpy.txt"]);
+    // The native code only serves attaching by process id. Without it one package fits every platform.
+    for (const unused of ["bin", "debugpy/_vendored/pydevd/pydevd_attach_to_process"]) {
+      rmSync(join(target, unused), { recursive: true, force: true });
+    }
+  });
+}
+
+fetchDebugpy();
+copyProbe();
+if (process.argv.includes("--watch")) {
+  for (const bundle of bundles) await (await esbuild.context({ ...bundle, logLevel: "info" })).watch();
+  watch(join(root, "src/probe"), { recursive: true }, copyProbe);
+} else {
+  await Promise.all(bundles.map((bundle) => esbuild.build(bundle)));
+}

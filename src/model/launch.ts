@@ -1,0 +1,19 @@
+/** What to run and how: the attributes of a launch configuration, with its variables already substituted. */
+export interface Launch {
+  program?: string;
+  module?: string;
+  /** A whole command line, such as `torchrun train.py`. Not for debugging. */
+  command?: string[];
+  args?: string[] | string;
+  cwd?: string;
+  env?: Record<string, string | null>;
+  envFile?: string;
+  /** An interpreter, or an interpreter and its options. */
+  python?: string | string[];
+  /** Folders or files to count as the user's own code, or not to. */
+  include?: string[];
+  exclude?: string[];
+}
+
+/** An error whose message is complete for a user: it names the cause and the next step. */
+export class UserError extends Error {}

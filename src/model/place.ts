@@ -1,0 +1,23 @@
+/** A line of the user's code. `file` is absolute, and lines count from 1. */
+export interface Place {
+  file: string;
+  line: number;
+}
+
+export function samePlace(a: Place | null, b: Place | null): boolean {
+  return a !== null && b !== null && a.file === b.file && a.line === b.line;
+}
+
+export function fileName(file: string): string {
+  return file.split(/[\\/]/).at(-1) ?? file;
+}
+
+/** `train.py:21` */
+export function placeLabel(place: Place): string {
+  return `${fileName(place.file)}:${place.line}`;
+}
+
+/** Splits as Python and the editor number lines: a form feed ends none. */
+export function sourceLines(text: string): string[] {
+  return text.split(/\r\n|\r|\n/);
+}

@@ -1,0 +1,112 @@
+import type { Place } from "./place";
+import type { ScanProgress, ScanReport } from "./scanReport";
+
+export const FORMAT_VERSION = 1;
+export const MAX_SAMPLES = 50_000;
+const MAX_NOTICES = 50;
+
+/** One device at one stop. Changes are counted from the moment at which the program resumed. */
+export interface DeviceSample {
+  /** `cpu`, `cuda:0` and so on. */
+  device: string;
+  allocatedBytes: number;
+  /** Null for an allocator without a cache, as on `cpu`. */
+  reservedBytes: number | null;
+  deltaBytes: number;
+  /** The highest `allocatedBytes` on the way here, or null where that cannot be known. */
+  peakBytes: number | null;
+  /** Freed by the garbage collector on the way here. It is part of `deltaBytes`. */
+  collectedBytes: number;
+  /** The change that watches and the console made during the previous stop. It is not part of `deltaBytes`. */
+  debuggerBytes: number;
+}
+
+/** What ran between the previous stop and this one. Only a `line` may be shown as one line's delta. */
+export type Span = { kind: "start" } | { kind: "line"; place: Place } | { kind: "range"; from: Place };
+
+export interface Sample {
+  /** Counts from 0 and stays the same when older samples are dropped. */
+  id: number;
+  /** The adapter's reason (`breakpoint`, `step`, `pause`, `exception`), or `exit` for the program's end. */
+  reason: string;
+  /** Where the debugger stands. Null at the program's end. */
+  stoppedAt: Place | null;
+  span: Span;
+  /** Empty until the program has loaded a framework. */
+  devices: DeviceSample[];
+}
+
+export type RecordingKind = "steps" | "scan";
+
+export interface Recording {
+  kind: RecordingKind;
+  /** The script, module or command, for titles. */
+  program: string;
+  /** Each file's text as it ran, by absolute path. */
+  sources: Map<string, string>;
+  /** The latest `MAX_SAMPLES`, oldest first. */
+  samples: Sample[];
+  /** What could not be measured, and why. */
+  notices: string[];
+  /** Set while a scan runs. */
+  scanProgress: ScanProgress | null;
+  scan: ScanReport | null;
+  ended: boolean;
+}
+
+/** A recording is a `start` and the entries after it, applied in order. Entries are plain JSON. */
+export type Entry =
+  | { type: "start"; version: number; kind: RecordingKind; program: string }
+  | { type: "source"; file: string; text: string }
+  | { type: "sample"; sample: Sample }
+  | { type: "notice"; message: string }
+  | { type: "scanProgress"; progress: ScanProgress | null }
+  | { type: "scan"; report: ScanReport }
+  | { type: "end" };
+
+export function emptyRecording(kind: RecordingKind = "steps", program = ""): Recording {
+  return { kind, program, sources: new Map(), samples: [], notices: [], scanProgress: null, scan: null, ended: false };
+}
+
+export function applyEntry(recording: Recording, entry: Entry): void {
+  switch (entry.type) {
+    case "start":
+      Object.assign(recording, emptyRecording(entry.kind, entry.program));
+      break;
+    case "source":
+      recording.sources.set(entry.file, entry.text);
+      break;
+    case "sample":
+      if (recording.samples.push(entry.sample) > MAX_SAMPLES) recording.samples.shift();
+      break;
+    case "notice":
+      if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
+        recording.notices.push(entry.message);
+      }
+      break;
+    case "scanProgress":
+      recording.scanProgress = entry.progress;
+      break;
+    case "scan":
+      recording.scan = entry.report;
+      break;
+    case "end":
+      recording.ended = true;
+      recording.scanProgress = null;
+      break;
+  }
+}
+
+/** The entries that rebuild `recording`. */
+export function entriesOf(recording: Recording): Entry[] {
+  const entries: Entry[] = [
+    { type: "start", version: FORMAT_VERSION, kind: recording.kind, program: recording.program },
+    ...[...recording.sources].map(([file, text]): Entry => ({ type: "source", file, text })),
+    ...recording.notices.map((message): Entry => ({ type: "notice", message })),
+    ...recording.samples.map((sample): Entry => ({ type: "sample", sample })),
+  ];
+  if (recording.scanProgress) entries.push({ type: "scanProgress", progress: recording.scanProgress });
+  if (recording.scan) entries.push({ type: "scan", report: recording.scan });
+  if (recording.ended) entries.push({ type: "end" });
+  return entries;
+}
