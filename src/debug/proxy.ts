@@ -1,0 +1,136 @@
+import type { DebugProtocol } from "@vscode/debugprotocol";
+import type { Entry } from "../model/recording";
+import type { Reading } from "../model/probeRecords";
+import type { Sampler } from "../samplers/sampler";
+import { Attribution, type Stop } from "./attribution";
+import { Requester } from "./requester";
+import { isEvent, isRequest, isResponse, type Message } from "./wire";
+
+const RESUMES = new Set(["continue", "next", "stepIn", "stepOut", "goto"]);
+const ENDS = new Set(["disconnect", "terminate"]);
+
+export interface ProxyOptions {
+  sampler: Sampler;
+  client: Requester;
+  toAdapter(message: Message): void;
+  record(entry: Entry): void;
+  /** Sees each event before the client does, and returns false to keep it from the client. */
+  onEvent(event: DebugProtocol.Event): boolean;
+}
+
+/** Stands between a client and a real debug adapter, and samples memory before it lets a `stopped` event through. */
+export class SamplingProxy {
+  readonly adapter: Requester;
+  /** The stop at which the program stands, or null while it runs. */
+  stop: Stop | null = null;
+  private readonly attribution = new Attribution();
+  /** What has arrived from either side during a sample. */
+  private held: (() => void)[] | null = null;
+  private stepping = false;
+  /** Steps asked for while an earlier one is under way. The adapter would drop them. */
+  private readonly queuedSteps: DebugProtocol.Request[] = [];
+
+  constructor(private readonly options: ProxyOptions) {
+    this.adapter = new Requester((message) => options.toAdapter(message));
+  }
+
+  fromClient(request: DebugProtocol.Request): void {
+    if (ENDS.has(request.command)) this.forward(request);
+    else this.inTurn(() => this.handleRequest(request));
+  }
+
+  fromAdapter(message: Message): void {
+    if (isResponse(message)) {
+      this.adapter.receive(message);
+    } else if (isEvent(message)) {
+      this.inTurn(() => this.handleEvent(message));
+    } else if (isRequest(message)) {
+      this.options.client.ask(message.command, message.arguments, (response) =>
+        this.adapter.send({ ...response, request_seq: message.seq }),
+      );
+    }
+  }
+
+  /** Records a step that ran the program's last line. */
+  programEnded(readings: Reading[]): void {
+    this.options.record({ type: "sample", sample: this.attribution.exited(readings) });
+  }
+
+  async evaluate(expression: string): Promise<string> {
+    // Without a frame: evaluating in one would pin its variables. The raw format lifts the limit on length.
+    const args = { expression, context: "clipboard", format: { rawString: true } };
+    return (await this.adapter.request<DebugProtocol.EvaluateResponse>("evaluate", args)).result;
+  }
+
+  private inTurn(action: () => void): void {
+    if (this.held) this.held.push(action);
+    else action();
+  }
+
+  private forward(request: DebugProtocol.Request, onFailure?: () => void): void {
+    this.adapter.ask(request.command, request.arguments, (response) => {
+      if (!response.success) onFailure?.();
+      this.inTurn(() => this.options.client.send({ ...response, request_seq: request.seq }));
+    });
+  }
+
+  private handleRequest(request: DebugProtocol.Request): void {
+    if (!RESUMES.has(request.command)) return this.forward(request);
+    const { stop } = this;
+    if (!stop) {
+      if (this.stepping) this.queuedSteps.push(request);
+      else this.forward(request);
+      return;
+    }
+    this.stop = null;
+    this.stepping = request.command !== "continue";
+    this.attribution.resumed(request.command, (request.arguments as { threadId: number }).threadId);
+    this.forward(request, () => {
+      this.stop = stop;
+      this.endStep(false);
+    });
+  }
+
+  /** Goes on with the next queued step, or answers them all without running any. */
+  private endStep(goOn: boolean): void {
+    if (this.stop) this.stepping = false;
+    for (const request of this.queuedSteps.splice(0)) {
+      if (goOn) this.handleRequest(request);
+      else this.options.client.send({ type: "response", request_seq: request.seq, command: request.command, success: true });
+    }
+  }
+
+  private handleEvent(event: DebugProtocol.Event): void {
+    if (event.event === "stopped") {
+      void this.sampleThenForward(event as DebugProtocol.StoppedEvent);
+      return;
+    }
+    if (event.event === "terminated") this.endStep(false);
+    if (this.options.onEvent(event)) this.options.client.send(event);
+  }
+
+  private async sampleThenForward(event: DebugProtocol.StoppedEvent): Promise<void> {
+    const held: (() => void)[] = (this.held = []);
+    const { reason, threadId = 0 } = event.body;
+    const [trace, readings] = await Promise.all([
+      this.adapter.request<DebugProtocol.StackTraceResponse>("stackTrace", { threadId }).catch(() => null),
+      this.options.sampler
+        .sample((expression) => this.evaluate(expression))
+        .catch((error: Error) => {
+          this.options.record({ type: "notice", message: `Memory could not be read at a stop: ${error.message}` });
+          return null;
+        }),
+    ]);
+    const top = trace?.stackFrames[0];
+    const place = top?.source?.path ? { file: top.source.path, line: top.line } : null;
+    this.stop = { reason, threadId, place, depth: trace?.stackFrames.length ?? 0 };
+    for (const sample of this.attribution.stopped(this.stop, readings)) this.options.record({ type: "sample", sample });
+
+    this.held = null;
+    // The user should see an exception or a pause, not run past it on key presses made earlier.
+    if (reason === "exception" || reason === "pause") this.endStep(false);
+    if (this.options.onEvent(event)) this.options.client.send(event);
+    this.endStep(true);
+    for (const action of held) this.inTurn(action);
+  }
+}

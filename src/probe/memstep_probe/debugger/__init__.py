@@ -1,0 +1,1 @@
+"""Works with the bundled debugpy from inside the program."""

@@ -1,0 +1,122 @@
+"""Hooks into pydevd's stops. Its private names are safe to use, because the build pins the debugpy that is used."""
+
+import atexit
+import json
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from .. import frames, imports, records
+from ..lines import loading, sites
+from ..lines.sites import Kind, Site
+from ..records import Record
+from ..usercode import PROBE_FOLDER
+from . import tensor_view
+from .stops import StopMeter
+
+_NO_STEP = -1
+
+
+def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
+    if outer_frames:
+        for outer in frames.stack(frame.f_back):
+            frames.release_locals(outer)
+    # Python 3.10 always writes a traced frame's copy back, so there it must stay whole.
+    if sys.version_info >= (3, 11):
+        frames.release_locals(frame)
+
+
+class DebugSession:
+    def __init__(self, meter: StopMeter) -> None:
+        self._meter = meter
+        self._stopped_thread: int | None = None
+        self._stepped_frame: int | None = None
+        self._at_return: list[Record] | None = None
+        self.on_resume: Callable[[bool], None] = lambda stepping: None
+        imports.when_defined("_pydevd_bundle.pydevd_xml", "get_variable_details", tensor_view.install)
+        imports.when_defined("pydevd", "PyDB", self._hook)
+        atexit.register(self._report_last_return)
+
+    def sample(self) -> str:
+        """What the adapter evaluates at each stop."""
+        at_return, self._at_return = self._at_return, None
+        return json.dumps({"devices": self._meter.read(), "atReturn": at_return})
+
+    def _hook(self, pydevd: Any) -> None:
+        debugger = pydevd.PyDB
+        plain_wait, plain_file_type = debugger.do_wait_suspend, debugger._internal_get_file_type
+
+        def do_wait_suspend(py_db: Any, thread: Any, frame: FrameType, *args: Any, **options: Any) -> None:
+            self._on_stop(py_db, thread)
+            plain_wait(py_db, thread, frame, *args, **options)
+            try:
+                self._on_resume(frame, thread.additional_info.pydev_step_cmd != _NO_STEP)
+            except Exception as error:
+                records.report_failure("A step may include what the debugger allocated", error)
+
+        def file_type(py_db: Any, paths: tuple[str, ...]) -> Any:
+            return py_db.PYDEV_FILE if paths[0].startswith(PROBE_FOLDER) else plain_file_type(py_db, paths)
+
+        def releasing_locals(evaluate: Callable[..., Any]) -> Callable[..., Any]:
+            def evaluate_in_frame(py_db: Any, first: Any, second: Any, frame: FrameType) -> Any:
+                try:
+                    return evaluate(py_db, first, second, frame)
+                finally:
+                    _release_locals(frame, outer_frames=False)
+
+            return evaluate_in_frame
+
+        debugger.do_wait_suspend = do_wait_suspend
+        debugger._internal_get_file_type = file_type
+        debugger.handle_breakpoint_condition = releasing_locals(debugger.handle_breakpoint_condition)
+        debugger.handle_breakpoint_expression = releasing_locals(debugger.handle_breakpoint_expression)
+
+    def _on_stop(self, py_db: Any, thread: Any) -> None:
+        if self._stopped_thread is None:
+            self._stopped_thread = thread.ident
+        # Without this, Linux holds back each of pydevd's answers for about 44 ms.
+        with suppress(AttributeError, OSError):
+            py_db.writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _on_resume(self, frame: FrameType, stepping: bool) -> None:
+        """By now pydevd has dropped the values that it showed, so their release is not blamed on the next line."""
+        _release_locals(frame, outer_frames=True)
+        if not stepping and self._stopped_thread != threading.get_ident():
+            return
+        self._stopped_thread = None
+        self._meter.resume(stepping)
+        self.on_resume(stepping)
+        # A step out of this frame would run on through the library that called it, or to the program's end.
+        called_by_library = frame.f_back is None or frame.f_back.f_code.co_filename not in loading.sources
+        self._stepped_frame = id(frame) if stepping and called_by_library else None
+        sites.listen(Kind.RETURN, self._on_return if self._stepped_frame else None)
+
+    def _on_return(self, site: Site, frame: FrameType) -> None:
+        if id(frame) == self._stepped_frame:
+            sites.listen(Kind.RETURN, None)
+            self._at_return = self._meter.read()
+            self._meter.resume(stepping=False)
+
+    def _report_last_return(self) -> None:
+        if self._at_return is not None:
+            records.write("exit", devices=self._at_return)
+
+
+def detach_forked_child() -> None:
+    """A forked child inherits the breakpoints, but nobody would ever resume it."""
+    pydevd: Any = sys.modules.get("pydevd")
+    py_db = pydevd and pydevd.get_global_debugger()
+    if not py_db:
+        return
+    py_db.pydb_disposed = True
+    pydevd.pydevd_tracing.restore_sys_set_trace_func()
+    threading.settrace(None)
+    sys.settrace(None)
+    sys.breakpointhook = lambda *args, **options: None
+    if pydevd.PYDEVD_USE_SYS_MONITORING:
+        pydevd.pydevd_sys_monitoring.stop_monitoring(all_threads=True)
+    pydevd.set_global_debugger(None)

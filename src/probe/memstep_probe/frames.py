@@ -1,0 +1,37 @@
+"""Looks at running frames without prolonging the life of their variables."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+_IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
+_UNSHARED_REFERENCES = 3  # The frame's, our variable's, and getrefcount's argument.
+
+
+def stack(frame: FrameType | None) -> Iterator[FrameType]:
+    """From `frame` outwards."""
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def release_locals(frame: FrameType) -> None:
+    """Before Python 3.13, reading `f_locals` leaves a copy in the frame, which keeps deleted variables alive."""
+    code = frame.f_code
+    if sys.version_info >= (3, 13) or not code.co_flags & _IS_FUNCTION:
+        return
+    snapshot = frame.f_locals
+    if sys.getrefcount(snapshot) > _UNSHARED_REFERENCES:
+        return  # The program holds it, from `locals()`.
+    # Marks the copy as written back. Otherwise a tracer would write back its gaps, and delete the variables.
+    ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+    for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+        snapshot.pop(name, None)
+
+
+def variables(frame: FrameType) -> dict[str, Any]:
+    copy = dict(frame.f_locals)
+    release_locals(frame)
+    return copy

@@ -1,0 +1,1 @@
+"""Events from the user's own code: statements, loop passes, calls and returns."""

@@ -1,0 +1,1 @@
+"""Reads PyTorch's allocators without allocating, initialising or resetting anything."""

@@ -1,0 +1,30 @@
+"""One device of PyTorch's CUDA (or ROCm) caching allocator."""
+
+from typing import Any
+
+
+class CudaAllocator:
+    def __init__(self, torch: Any, index: int) -> None:
+        self.name = f"cuda:{index}"
+        self.index = index
+        self._torch = torch
+        # A seventh of the cost of torch.cuda.memory_stats, which flattens this. Seen in PyTorch 2.13 and 2.14.
+        self._read = torch._C._cuda_memoryStats
+
+    def statistics(self) -> dict[str, Any]:
+        statistics: dict[str, Any] = self._read(self.index)
+        return statistics
+
+    def allocated(self) -> int:
+        return int(self._read(self.index)["allocated_bytes"]["all"]["current"])
+
+    def reserved(self) -> int:
+        return int(self._read(self.index)["reserved_bytes"]["all"]["current"])
+
+    def in_use(self) -> bool:
+        return bool(self._read(self.index)["reserved_bytes"]["all"]["peak"])
+
+    def free_and_total(self) -> tuple[int, int]:
+        """The driver's figures for the whole device. Asking makes a context, so ask only about a device in use."""
+        free, total = self._torch.cuda.mem_get_info(self.index)
+        return free, total

@@ -1,0 +1,30 @@
+"""Starts the probe in any Python whose PYTHONPATH has this folder, then runs the sitecustomize that it hides."""
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+
+def _start_probe() -> None:
+    folder = os.path.dirname(os.path.abspath(__file__))
+    try:
+        if sys.version_info >= (3, 10):  # noqa: UP036 - a launcher may start an older Python
+            from memstep_probe.start import start_from_environment
+
+            start_from_environment()
+    except Exception as error:
+        print(f"Memstep could not start, and measures nothing in this process: {error!r}", file=sys.stderr)
+    finally:
+        sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+
+
+def _run_hidden_sitecustomize() -> None:
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
+    if spec and spec.loader:
+        module = sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+_start_probe()
+_run_hidden_sitecustomize()

@@ -1,0 +1,158 @@
+import type { DebugProtocol } from "@vscode/debugprotocol";
+import { spawn, type ChildProcess } from "node:child_process";
+import { join } from "node:path";
+import { SamplingProxy } from "../debug/proxy";
+import { Requester } from "../debug/requester";
+import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
+import { UserError, type Launch } from "../model/launch";
+import type { ProbeRecord } from "../model/probeRecords";
+import { FORMAT_VERSION, type Entry } from "../model/recording";
+import type { ScanOptions, ScanReport } from "../model/scanReport";
+import { pythonSampler } from "../samplers/python";
+import { DEBUGPY_CAPABILITIES, DEBUGPY_ENVIRONMENT, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
+import { ProbeFolder } from "./probeFolder";
+import { atMost, ended, signalGroup } from "./processes";
+import type { Recorder } from "./recorder";
+import { resolveLaunch } from "./resolveLaunch";
+import { Sources } from "./sources";
+
+const SHUTDOWN_MS = 2000;
+
+export interface DebugSessionOptions {
+  distDir: string;
+  recorder: Recorder;
+  send(message: DebugProtocol.ProtocolMessage): void;
+}
+
+/** The `memstep` debug adapter: starts debugpy with the probe, and records what the proxy samples. */
+export class DebugSession {
+  private readonly client: Requester;
+  private readonly sources: Sources;
+  private clientCapabilities: unknown = {};
+  private running: { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
+  private programPid: number | undefined;
+  private terminated = false;
+  private disposal: Promise<void> | undefined;
+
+  constructor(private readonly options: DebugSessionOptions) {
+    this.client = new Requester((message) => options.send(message));
+    this.sources = new Sources(options.recorder);
+  }
+
+  handleMessage(protocolMessage: DebugProtocol.ProtocolMessage): void {
+    const message = protocolMessage as Message;
+    if (isResponse(message)) return this.client.receive(message);
+    if (!isRequest(message)) return;
+    if (message.command === "initialize") {
+      // The real adapter runs on the program's interpreter, which only the launch request names.
+      this.clientCapabilities = message.arguments;
+      this.respond(message, { success: true, body: DEBUGPY_CAPABILITIES });
+    } else if (message.command === "disconnect") {
+      void this.dispose().then(() => this.respond(message, { success: true }));
+    } else if (this.running) {
+      this.running.proxy.fromClient(message);
+    } else if (message.command === "launch") {
+      this.launch(message).catch((error: Error) => this.refuse(message, error.message));
+    } else {
+      this.refuse(message, "The program has not been launched.");
+    }
+  }
+
+  scan(options: ScanOptions, signal: AbortSignal): Promise<ScanReport> {
+    void [options, signal];
+    return Promise.reject(new UserError("Pause the program first."));
+  }
+
+  /** Ends the program and the adapter, and removes the temporary files. */
+  dispose(): Promise<void> {
+    return (this.disposal ??= this.shutDown());
+  }
+
+  private respond(request: DebugProtocol.Request, result: { success: boolean; message?: string; body?: unknown }): void {
+    this.client.send({ type: "response", request_seq: request.seq, command: request.command, ...result });
+  }
+
+  private refuse(request: DebugProtocol.Request, message: string): void {
+    this.respond(request, { success: false, message });
+  }
+
+  private async launch(request: DebugProtocol.Request): Promise<void> {
+    const launch = request.arguments as Launch;
+    const { distDir, recorder } = this.options;
+    const resolved = await resolveLaunch(launch);
+    if (this.disposal) throw new Error("The session was stopped.");
+    recorder.add({ type: "start", version: FORMAT_VERSION, kind: "steps", program: resolved.title });
+
+    const folder = new ProbeFolder((record) => this.onProbeRecord(record));
+    const adapter = spawn(resolved.python[0], [join(distDir, "debugpy", "debugpy", "adapter")], {
+      env: { ...resolved.env, PYTHONPATH: undefined },
+      detached: process.platform !== "win32",
+    });
+    const proxy = new SamplingProxy({
+      sampler: pythonSampler,
+      client: this.client,
+      toAdapter: (message) => adapter.stdin.write(encodeMessage(message)),
+      record: (entry) => this.record(entry),
+      onEvent: (event) => this.onEvent(event),
+    });
+    let errorOutput = "";
+    adapter.stdin.on("error", () => undefined); // The adapter's end is handled below.
+    adapter.stdout.on("data", messageDecoder((message) => proxy.fromAdapter(message)));
+    adapter.stderr.on("data", (chunk: Buffer) => (errorOutput = (errorOutput + chunk.toString()).slice(-2000)));
+    this.running = { proxy, folder, adapter, ended: ended(adapter).then(() => this.onAdapterEnded(proxy, errorOutput)) };
+
+    await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
+    const probeEnv = folder.environment(distDir, launch, resolved, { mode: "debug" }, DEBUGPY_ENVIRONMENT);
+    proxy.fromClient({ ...request, arguments: debugpyLaunchArguments(launch, resolved, probeEnv) });
+  }
+
+  private record(entry: Entry): void {
+    if (entry.type === "sample" && entry.sample.stoppedAt) {
+      const { file } = entry.sample.stoppedAt;
+      if (!this.options.recorder.recording.sources.has(file)) this.running?.folder.drain();
+      this.sources.record(file);
+    }
+    if (!this.disposal || entry.type !== "notice") this.options.recorder.add(entry);
+  }
+
+  private onProbeRecord(record: ProbeRecord): void {
+    if (record.type === "source") this.sources.loaded(record.file, record.text);
+    else if (record.type === "notice") this.record(record);
+    else if (record.type === "exit") this.running?.proxy.programEnded(record.devices);
+  }
+
+  private onEvent(event: DebugProtocol.Event): boolean {
+    if (event.event === "process") this.programPid = (event as DebugProtocol.ProcessEvent).body.systemProcessId;
+    if (event.event === "exited" || event.event === "terminated") this.running?.folder.drain();
+    if (event.event === "exited") this.endProgram();
+    if (event.event === "terminated") this.terminated = true;
+    return !isDebugpyChatter(event);
+  }
+
+  /** A program that is stuck in native code outlives its adapter, and workers outlive a program that crashed. */
+  private endProgram(): void {
+    if (this.programPid) signalGroup(this.programPid, "SIGKILL");
+    this.programPid = undefined;
+  }
+
+  private onAdapterEnded(proxy: SamplingProxy, errorOutput: string): void {
+    const message = `The debug adapter ended unexpectedly. ${errorOutput.trim()}`.trim();
+    proxy.adapter.close(message);
+    this.endProgram();
+    if (this.terminated || this.disposal) return;
+    this.client.send({ type: "event", event: "output", body: { category: "important", output: `${message}\n` } });
+    proxy.fromAdapter({ seq: 0, type: "event", event: "terminated" });
+  }
+
+  private async shutDown(): Promise<void> {
+    if (!this.running) return;
+    const { proxy, folder, adapter, ended } = this.running;
+    await atMost(SHUTDOWN_MS, proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null));
+    this.endProgram();
+    adapter.stdin?.end();
+    await atMost(SHUTDOWN_MS, ended);
+    if (adapter.pid) signalGroup(adapter.pid, "SIGKILL");
+    folder.close();
+    this.options.recorder.add({ type: "end" });
+  }
+}

@@ -1,0 +1,93 @@
+import { closeSync, mkdtempSync, openSync, readdirSync, readSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { StringDecoder } from "node:string_decoder";
+import type { Launch } from "../model/launch";
+import type { ProbeRecord } from "../model/probeRecords";
+import type { Environment } from "./interpreter";
+import type { ResolvedLaunch } from "./resolveLaunch";
+
+const POLL_MS = 15;
+
+/** Reads the whole lines that have been added to a file. */
+export class LineTail {
+  private offset = 0;
+  private partial = "";
+  private readonly decoder = new StringDecoder("utf8");
+  private static readonly buffer = Buffer.alloc(1 << 20);
+
+  constructor(private readonly file: string) {}
+
+  read(): string[] {
+    const descriptor = openSync(this.file, "r");
+    try {
+      const { buffer } = LineTail;
+      for (let count; (count = readSync(descriptor, buffer, 0, buffer.length, this.offset)) > 0; this.offset += count) {
+        this.partial += this.decoder.write(buffer.subarray(0, count));
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+    const lines = this.partial.split("\n");
+    this.partial = lines.pop() ?? "";
+    return lines;
+  }
+}
+
+/** The private folder in which each of the program's processes appends to a record file of its own. */
+export class ProbeFolder {
+  readonly path = mkdtempSync(join(tmpdir(), "memstep-"));
+  private readonly tails = new Map<string, LineTail>();
+  private readonly timer = setInterval(() => this.drain(), POLL_MS);
+
+  constructor(private readonly onRecord: (record: ProbeRecord, pid: number) => void) {}
+
+  /** The variables that make a Python load the probe. */
+  environment(distDir: string, launch: Launch, resolved: ResolvedLaunch, settings: object, extra: Environment = {}): Environment {
+    const { cwd, env } = resolved;
+    const variables = { ...extra, PYTHONPATH: [join(distDir, "probe"), env.PYTHONPATH].filter(Boolean).join(delimiter) };
+    const absolute = (paths: string[] = []) => paths.map((path) => resolve(cwd, path));
+    const MEMSTEP_PROBE = JSON.stringify({
+      ...settings,
+      folder: this.path,
+      // The script is the user's own wherever it lies.
+      include: absolute([...(launch.include ?? []), ...(resolved.program ? [resolved.program] : [])]),
+      exclude: [...absolute(launch.exclude), join(distDir, "debugpy")],
+      replacedEnvironment: Object.fromEntries(Object.keys(variables).map((name) => [name, env[name] ?? null])),
+    });
+    return { ...variables, MEMSTEP_PROBE };
+  }
+
+  /** Delivers every record that has been written so far. */
+  drain(): void {
+    for (const [pid, line] of this.newLines()) {
+      let record: ProbeRecord;
+      try {
+        record = JSON.parse(line) as ProbeRecord;
+      } catch {
+        continue; // A full disk cuts a record short.
+      }
+      this.onRecord(record, pid);
+    }
+  }
+
+  private newLines(): [number, string][] {
+    try {
+      return readdirSync(this.path)
+        .filter((name) => name.endsWith(".jsonl"))
+        .flatMap((name) => {
+          const tail = this.tails.get(name) ?? new LineTail(join(this.path, name));
+          this.tails.set(name, tail);
+          return tail.read().map((line): [number, string] => [parseInt(name), line]);
+        });
+    } catch {
+      return []; // The folder is gone.
+    }
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+    this.drain();
+    rmSync(this.path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

@@ -1,0 +1,29 @@
+import { spawnSync, type ChildProcess } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Signals the group that `pid` leads, which has its DataLoader workers in it. Returns false when it is gone. */
+export function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
+  if (process.platform === "win32" && signal === "SIGKILL") {
+    return spawnSync("taskkill", ["/T", "/F", "/PID", String(pid)]).status === 0;
+  }
+  for (const target of [-pid, pid]) {
+    try {
+      return process.kill(target, signal);
+    } catch {
+      // It leads no group, or has ended.
+    }
+  }
+  return false;
+}
+
+/** Resolves when the child has ended or could not start. */
+export function ended(child: ChildProcess): Promise<void> {
+  return new Promise((resolve) => child.once("exit", () => resolve()).once("error", () => resolve()));
+}
+
+/** Waits for `promise`, but no longer than `ms`. */
+export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
+  const timer = new AbortController();
+  await Promise.race([promise, sleep(ms, null, { signal: timer.signal }).catch(() => null)]);
+  timer.abort();
+}

@@ -1,0 +1,54 @@
+import { parse } from "dotenv";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { UserError, type Launch } from "../model/launch";
+import { activateConda } from "./conda";
+import { checkInterpreter, condaPrefixOf, findInterpreter, type Environment } from "./interpreter";
+
+export interface ResolvedLaunch {
+  /** The interpreter and its options. */
+  python: [string, ...string[]];
+  cwd: string;
+  /** The program's whole environment. */
+  env: Environment;
+  /** The script's absolute path, when there is one. */
+  program: string | undefined;
+  title: string;
+}
+
+// These keep Python from loading the probe's sitecustomize.
+const ISOLATING_OPTION = /^-[bBdiOqsuvP]*[IES]/;
+
+/** A missing file is no error: the default `.env` is optional. `${NAME}` expands, as in the Python extension. */
+function readEnvFile(file: string, base: Environment): Environment {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return {};
+  const variables: Environment = {};
+  for (const [name, value] of Object.entries(parse(readFileSync(file, "utf8")))) {
+    variables[name] = value.replace(/\$\{(\w+)\}/g, (_, other: string) => variables[other] ?? base[other] ?? "");
+  }
+  return variables;
+}
+
+/** Checks everything that can be checked before a process starts. */
+export async function resolveLaunch(launch: Launch): Promise<ResolvedLaunch> {
+  const cwd = resolve(launch.cwd ?? ".");
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UserError(`The working directory ${cwd} does not exist. Correct "cwd" in the launch configuration.`);
+  }
+  const title = launch.program ?? launch.module ?? launch.command?.join(" ");
+  if (!title) throw new UserError('There is nothing to run. Set "program" or "module" in the launch configuration.');
+  const program = launch.program && resolve(cwd, launch.program);
+  if (program && !existsSync(program)) throw new UserError(`The script ${program} does not exist. Check its path.`);
+
+  const [chosen, ...options] = [launch.python ?? []].flat();
+  const isolating = options.find((option) => ISOLATING_OPTION.test(option));
+  if (isolating) throw new UserError(`With ${isolating}, Python would not load Memstep's probe. Remove that option.`);
+  const python = findInterpreter(chosen, cwd, process.env);
+  const condaPrefix = condaPrefixOf(python);
+  let env: Environment = condaPrefix ? await activateConda(condaPrefix, python, process.env) : { ...process.env };
+  await checkInterpreter(python, program, env);
+
+  env = { ...env, ...(launch.envFile ? readEnvFile(resolve(cwd, launch.envFile), env) : {}) };
+  for (const [name, value] of Object.entries(launch.env ?? {})) env[name] = value === null ? undefined : String(value);
+  return { python: [python, ...options], cwd, env, program, title };
+}

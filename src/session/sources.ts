@@ -1,0 +1,47 @@
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { UserError } from "../model/launch";
+import { sourceLines, type Place } from "../model/place";
+import type { Recorder } from "./recorder";
+
+const MAX_SOURCE_BYTES = 4 << 20;
+
+export function realPath(file: string): string {
+  try {
+    return realpathSync(file);
+  } catch {
+    return file;
+  }
+}
+
+function readFromDisk(file: string): string | undefined {
+  try {
+    return statSync(file).size <= MAX_SOURCE_BYTES ? readFileSync(file, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Refuses a place that no program could reach. `option` is where the user wrote it. */
+export function checkPlace({ file, line }: Place, option: string): void {
+  const text = readFromDisk(file);
+  if (text === undefined) throw new UserError(`${option} names ${file}, which cannot be read. Check its path.`);
+  const count = sourceLines(text.trimEnd()).length;
+  if (line > count) throw new UserError(`${option} names line ${line}, but ${file} ends at line ${count}.`);
+}
+
+/** Keeps the text of the files that the program loaded, and records those that a measurement refers to. */
+export class Sources {
+  private readonly loadedText = new Map<string, string>();
+
+  constructor(private readonly recorder: Recorder) {}
+
+  loaded(file: string, text: string): void {
+    this.loadedText.set(realPath(file), text);
+  }
+
+  record(file: string): void {
+    if (this.recorder.recording.sources.has(file)) return;
+    const text = this.loadedText.get(realPath(file)) ?? readFromDisk(file);
+    if (text !== undefined) this.recorder.add({ type: "source", file, text });
+  }
+}

@@ -1,0 +1,63 @@
+import { Command, InvalidArgumentError } from "commander";
+import { resolve } from "node:path";
+import { UserError, type Launch } from "../model/launch";
+import type { Place } from "../model/place";
+
+export interface ProgramOptions {
+  python?: string;
+  json?: string;
+  out?: string;
+  include?: string[];
+  exclude?: string[];
+}
+
+export function parsePlace(text: string): Place {
+  const [, file, line] = /^(.+):([1-9]\d*)$/s.exec(text) ?? [];
+  if (!file) throw new InvalidArgumentError("Write it as FILE:LINE, for example train.py:21.");
+  return { file: resolve(file), line: Number(line) };
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) < least) throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
+    return Number(text);
+  };
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** A command that runs a program. Everything from the program's name on belongs to the program. */
+export class ProgramCommand extends Command {
+  private program: string[] = [];
+
+  constructor(name: string) {
+    super(name);
+    this.usage("[options] PROGRAM")
+      .option("--python <path>", "the interpreter (default: VIRTUAL_ENV, CONDA_PREFIX, ./.venv, then PATH)")
+      .option("--json <file>", "write the result as JSON")
+      .option("--out <file>", "write the recording")
+      .option("--include <path>", "count this file or folder as your own code (repeatable)", collect)
+      .option("--exclude <path>", "count this file or folder as a library (repeatable)", collect);
+  }
+
+  override parseOptions(args: string[]): ReturnType<Command["parseOptions"]> {
+    let start = 0;
+    for (let word; (word = args[start])?.startsWith("-") && word !== "-m" && word !== "--"; start++) {
+      if (this.options.some((option) => option.long === word && option.required)) start++;
+    }
+    this.program = args.slice(start);
+    return super.parseOptions(args.slice(0, start));
+  }
+
+  launch(takesCommand: boolean): Launch {
+    const { python, include, exclude } = this.opts<ProgramOptions>();
+    const common = { python, include, exclude };
+    const [first, second, ...rest] = this.program;
+    if (first === "-m" && second) return { ...common, module: second, args: rest };
+    if (first === "--" && second && second.endsWith(".py")) return { ...common, program: second, args: rest };
+    if (first === "--" && second && takesCommand) return { ...common, command: [second, ...rest] };
+    if (first && first !== "-m" && first !== "--") return { ...common, program: first, args: this.program.slice(1) };
+    const forms = takesCommand ? "SCRIPT, -m MODULE or -- COMMAND" : "SCRIPT or -m MODULE";
+    throw new UserError(`Name the program after the options, as ${forms}. See memstep ${this.name()} --help.`);
+  }
+}

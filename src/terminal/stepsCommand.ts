@@ -1,0 +1,67 @@
+import { placeLabel, type Place } from "../model/place";
+import { Recorder } from "../session/recorder";
+import { runSteps, type StepOutcome } from "../session/stepRun";
+import { parsePlace, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
+import { checkOutputs, writeOutputs } from "./outputFiles";
+import { stepRow } from "./stepsText";
+import { painter, remark } from "./style";
+
+interface StepsOptions extends ProgramOptions {
+  break: Place;
+  count: number;
+}
+
+/** Says how the run ended where that is news, and returns the exit code. */
+function conclude(outcome: StepOutcome, options: StepsOptions): number {
+  const withCode = (code: number | undefined) => (code ? ` with exit code ${code}` : "");
+  const breakpoint = `the breakpoint at ${placeLabel(options.break)}`;
+  switch (outcome.kind) {
+    case "stepped":
+      return 0;
+    case "cancelled":
+      remark("Interrupted.");
+      return 130;
+    case "notReached":
+      remark(`The program ended${withCode(outcome.exitCode)}, and never reached ${breakpoint}. Choose a line that runs.`);
+      return 2;
+    case "ended":
+      remark(`The program ended${withCode(outcome.exitCode)} in step ${outcome.steps} of ${options.count}.`);
+      return outcome.exitCode === 0 ? 0 : 1;
+    case "raised": {
+      const when = outcome.steps ? `in step ${outcome.steps} of ${options.count}` : `before it reached ${breakpoint}`;
+      remark(`The program crashed ${when}${outcome.place ? `, at ${placeLabel(outcome.place)}` : ""}: ${outcome.exception}`);
+      return outcome.steps ? 1 : 2;
+    }
+  }
+}
+
+export function stepsCommand(distDir: string): ProgramCommand {
+  const command = new ProgramCommand("steps");
+  return command
+    .description("run to a breakpoint, step over lines, and print what each one added or freed")
+    .requiredOption("--break <file:line>", "where to start stepping", parsePlace)
+    .option("--count <n>", "how many steps to take", wholeNumber(0), 10)
+    .addHelpText("after", "\nExample:\n  memstep steps --break train.py:21 --count 8 train.py --batch-size 64")
+    .action(async (options: StepsOptions) => {
+      const launch = command.launch(false);
+      checkOutputs(options);
+      const recorder = new Recorder();
+      const { recording } = recorder;
+      const paint = painter(process.stdout);
+      recorder.onEntry((entry) => {
+        if (entry.type === "notice") remark(entry.message);
+        const row = entry.type === "sample" && stepRow(entry.sample, recording, paint);
+        if (row) console.log(row);
+      });
+      const interrupt = new AbortController();
+      for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
+
+      const { count } = options;
+      const outcome = await runSteps({ distDir, launch, breakAt: options.break, count, recorder, signal: interrupt.signal });
+      if (recording.samples.length > 1 && recording.samples.every((sample) => sample.devices.length === 0)) {
+        remark("The program had not imported PyTorch by the last step, so there was no tensor memory to measure.");
+      }
+      writeOutputs(options, recording);
+      process.exitCode = conclude(outcome, options);
+    });
+}

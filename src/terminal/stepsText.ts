@@ -1,0 +1,41 @@
+import { formatBytes, formatDelta } from "../analysis/sizes";
+import { placeLabel, sourceLines } from "../model/place";
+import type { DeviceSample, Recording, Sample } from "../model/recording";
+import { inert, type Paint } from "./style";
+
+const SOURCE_COLUMNS = 64;
+const DELTA_COLUMNS = 11;
+
+export function fit(text: string, columns: number): string {
+  return text.length > columns ? `${text.slice(0, columns - 1)}…` : text.padEnd(columns);
+}
+
+export function paintedDelta(bytes: number, paint: Paint): string {
+  return paint(bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim", formatDelta(bytes).padStart(DELTA_COLUMNS));
+}
+
+function deviceText(device: DeviceSample, paint: Paint): string {
+  const { deltaBytes, allocatedBytes, peakBytes, collectedBytes } = device;
+  const details = [`${device.device} ${formatBytes(allocatedBytes)}`];
+  const startBytes = allocatedBytes - deltaBytes;
+  if (peakBytes !== null && peakBytes > Math.max(allocatedBytes, startBytes)) {
+    details.push(`peak ${formatDelta(peakBytes - startBytes)}`);
+  }
+  if (collectedBytes) details.push(`the collector freed ${formatBytes(collectedBytes)}`);
+  return `${paintedDelta(deltaBytes, paint)}  ${paint("dim", details.join(", "))}`;
+}
+
+/** The row for one step, or null for the first stop. */
+export function stepRow(sample: Sample, recording: Recording, paint: Paint): string | null {
+  const { span, devices } = sample;
+  if (span.kind === "start") return null;
+  const place = span.kind === "line" ? span.place : span.from;
+  const source =
+    span.kind === "line"
+      ? (sourceLines(recording.sources.get(place.file) ?? "")[place.line - 1] ?? "")
+      : "(what ran from there to the next stop)";
+  const label = inert(placeLabel(place)).padEnd(placeLabel({ ...place, line: 999 }).length);
+  const changed = devices.filter((device) => device.deltaBytes !== 0);
+  const shown = (changed.length ? changed : devices.slice(-1)).map((device) => deviceText(device, paint));
+  return `${paint("dim", label)} ${fit(inert(source.trimEnd()), SOURCE_COLUMNS)} ${shown.join(" ")}`.trimEnd();
+}

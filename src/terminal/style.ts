@@ -1,0 +1,18 @@
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+
+export type Paint = (style: keyof typeof CODES, text: string) => string;
+
+export function painter(stream: NodeJS.WriteStream): Paint {
+  const coloured = stream.isTTY && stream.hasColors();
+  return (style, text) => (coloured ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text);
+}
+
+/** A file name, source line or key may hold control characters, which a terminal would obey. */
+export function inert(text: string): string {
+  return text.replaceAll("\t", "    ").replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
+/** Memstep's own remarks go to standard error, apart from its results and the program's output. */
+export function remark(message: string): void {
+  process.stderr.write(`memstep: ${inert(message.replace(/\s*\n\s*/g, " "))}\n`);
+}
