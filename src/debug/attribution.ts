@@ -49,13 +49,16 @@ export class Attribution {
   private spanTo(stop: Stop | null): Span {
     const { previous, resume } = this;
     if (!previous?.place) return { kind: "start" };
-    const stepped = (resume?.command === "next" || resume?.command === "stepIn") && resume.threadId === previous.threadId;
+    const stepped =
+      (resume?.command === "next" || resume?.command === "stepIn") && resume.threadId === previous.threadId;
     // A step may end on a breakpoint. One inside a call, though, cuts a step over that call short.
     const finished =
       !stop ||
       (stop.threadId === previous.threadId &&
         stop.reason !== "pause" &&
-        (stop.reason === "step" || stop.reason === "exception" || stop.depth <= previous.depth + Number(resume?.command === "stepIn")));
+        (stop.reason === "step" ||
+          stop.reason === "exception" ||
+          stop.depth <= previous.depth + Number(resume?.command === "stepIn")));
     return stepped && finished ? { kind: "line", place: previous.place } : { kind: "range", from: previous.place };
   }
 

@@ -96,7 +96,13 @@ export class SamplingProxy {
     if (this.stop) this.stepping = false;
     for (const request of this.queuedSteps.splice(0)) {
       if (goOn) this.handleRequest(request);
-      else this.options.client.send({ type: "response", request_seq: request.seq, command: request.command, success: true });
+      else
+        this.options.client.send({
+          type: "response",
+          request_seq: request.seq,
+          command: request.command,
+          success: true,
+        });
     }
   }
 

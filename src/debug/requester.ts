@@ -25,10 +25,15 @@ export class Requester {
   }
 
   /** Resolves with the response's body, and rejects with a failure's message. */
-  request<R extends DebugProtocol.Response = DebugProtocol.Response>(command: string, args?: object): Promise<R["body"]> {
+  request<R extends DebugProtocol.Response = DebugProtocol.Response>(
+    command: string,
+    args?: object,
+  ): Promise<R["body"]> {
     return new Promise((resolve, reject) =>
       this.ask(command, args ?? {}, (response) =>
-        response.success ? resolve(response.body as R["body"]) : reject(new Error(response.message ?? `${command} failed`)),
+        response.success
+          ? resolve(response.body as R["body"])
+          : reject(new Error(response.message ?? `${command} failed`)),
       ),
     );
   }

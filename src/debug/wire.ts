@@ -16,7 +16,7 @@ export function messageDecoder(onMessage: (message: Message) => void): (chunk: B
   let pending: Buffer = Buffer.alloc(0);
   return (chunk) => {
     pending = pending.length ? Buffer.concat([pending, chunk]) : chunk;
-    for (let headerEnd; (headerEnd = pending.indexOf("\r\n\r\n")) >= 0; ) {
+    for (let headerEnd; (headerEnd = pending.indexOf("\r\n\r\n")) >= 0;) {
       const length = Number(/Content-Length: *(\d+)/i.exec(pending.toString("latin1", 0, headerEnd))?.[1] ?? 0);
       const start = headerEnd + 4;
       if (pending.length < start + length) return;

@@ -6,7 +6,9 @@ import { UserError } from "../model/launch";
 import { pathVariable, type Environment } from "./interpreter";
 
 const windows = process.platform === "win32";
-const BINARY_FOLDERS = windows ? ["", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin"] : ["bin"];
+const BINARY_FOLDERS = windows
+  ? ["", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin"]
+  : ["bin"];
 const PRINT_ENVIRONMENT = "import json, os; print(); print(json.dumps(dict(os.environ)))";
 
 function filesIn(folder: string, ending: string): string[] {

@@ -67,7 +67,10 @@ export class DebugClient extends Requester {
     await launched;
   }
 
-  async setBreakpoints(file: string, breakpoints: DebugProtocol.SourceBreakpoint[]): Promise<DebugProtocol.Breakpoint[]> {
+  async setBreakpoints(
+    file: string,
+    breakpoints: DebugProtocol.SourceBreakpoint[],
+  ): Promise<DebugProtocol.Breakpoint[]> {
     const args = { source: { path: file }, breakpoints };
     return (await this.request<DebugProtocol.SetBreakpointsResponse>("setBreakpoints", args)).breakpoints;
   }

@@ -9,7 +9,7 @@ import type { ProbeRecord } from "../model/probeRecords";
 import { FORMAT_VERSION, type Entry } from "../model/recording";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
 import { pythonSampler } from "../samplers/python";
-import { DEBUGPY_CAPABILITIES, DEBUGPY_ENVIRONMENT, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
+import { DEBUGPY_CAPABILITIES, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
 import { ProbeFolder } from "./probeFolder";
 import { atMost, ended, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
@@ -29,7 +29,8 @@ export class DebugSession {
   private readonly client: Requester;
   private readonly sources: Sources;
   private clientCapabilities: unknown = {};
-  private running: { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
+  private running:
+    { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
   private programPid: number | undefined;
   private terminated = false;
   private disposal: Promise<void> | undefined;
@@ -68,7 +69,10 @@ export class DebugSession {
     return (this.disposal ??= this.shutDown());
   }
 
-  private respond(request: DebugProtocol.Request, result: { success: boolean; message?: string; body?: unknown }): void {
+  private respond(
+    request: DebugProtocol.Request,
+    result: { success: boolean; message?: string; body?: unknown },
+  ): void {
     this.client.send({ type: "response", request_seq: request.seq, command: request.command, ...result });
   }
 
@@ -97,12 +101,20 @@ export class DebugSession {
     });
     let errorOutput = "";
     adapter.stdin.on("error", () => undefined); // The adapter's end is handled below.
-    adapter.stdout.on("data", messageDecoder((message) => proxy.fromAdapter(message)));
+    adapter.stdout.on(
+      "data",
+      messageDecoder((message) => proxy.fromAdapter(message)),
+    );
     adapter.stderr.on("data", (chunk: Buffer) => (errorOutput = (errorOutput + chunk.toString()).slice(-2000)));
-    this.running = { proxy, folder, adapter, ended: ended(adapter).then(() => this.onAdapterEnded(proxy, errorOutput)) };
+    this.running = {
+      proxy,
+      folder,
+      adapter,
+      ended: ended(adapter).then(() => this.onAdapterEnded(proxy, errorOutput)),
+    };
 
     await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
-    const probeEnv = folder.environment(distDir, launch, resolved, { mode: "debug" }, DEBUGPY_ENVIRONMENT);
+    const probeEnv = folder.environment(distDir, launch, resolved, { mode: "debug" });
     proxy.fromClient({ ...request, arguments: debugpyLaunchArguments(launch, resolved, probeEnv) });
   }
 
@@ -147,7 +159,10 @@ export class DebugSession {
   private async shutDown(): Promise<void> {
     if (!this.running) return;
     const { proxy, folder, adapter, ended } = this.running;
-    await atMost(SHUTDOWN_MS, proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null));
+    await atMost(
+      SHUTDOWN_MS,
+      proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null),
+    );
     this.endProgram();
     adapter.stdin?.end();
     await atMost(SHUTDOWN_MS, ended);

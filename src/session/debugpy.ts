@@ -31,9 +31,6 @@ export const DEBUGPY_CAPABILITIES: DebugProtocol.Capabilities = {
   ],
 };
 
-/** The build leaves out debugpy's native helper, which it would otherwise report as missing. */
-export const DEBUGPY_ENVIRONMENT: Environment = { PYDEVD_LOAD_NATIVE_LIB: "0" };
-
 export function debugpyLaunchArguments(launch: Launch, resolved: ResolvedLaunch, probeEnv: Environment): object {
   // Only the changes, since a terminal that runs the program has an environment of its own.
   const changes = Object.entries({ ...resolved.env, ...probeEnv })

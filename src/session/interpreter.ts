@@ -7,7 +7,8 @@ import { UserError } from "../model/launch";
 export type Environment = Record<string, string | undefined>;
 
 const windows = process.platform === "win32";
-const HOW_TO_CHOOSE = 'Choose one with --python, with "python" in the launch configuration, or with "Python: Select Interpreter".';
+const HOW_TO_CHOOSE =
+  'Choose one with --python, with "python" in the launch configuration, or with "Python: Select Interpreter".';
 
 function isExecutable(path: string): boolean {
   try {
@@ -29,7 +30,9 @@ function onPath(name: string, env: Environment): string[] {
 }
 
 function inEnvironment(prefix: string): string[] {
-  return windows ? [join(prefix, "Scripts", "python.exe"), join(prefix, "python.exe")] : [join(prefix, "bin", "python")];
+  return windows
+    ? [join(prefix, "Scripts", "python.exe"), join(prefix, "python.exe")]
+    : [join(prefix, "bin", "python")];
 }
 
 /** Never follows a symbolic link: a virtual environment's interpreter is one. */

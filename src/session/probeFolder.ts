@@ -43,9 +43,9 @@ export class ProbeFolder {
   constructor(private readonly onRecord: (record: ProbeRecord, pid: number) => void) {}
 
   /** The variables that make a Python load the probe. */
-  environment(distDir: string, launch: Launch, resolved: ResolvedLaunch, settings: object, extra: Environment = {}): Environment {
+  environment(distDir: string, launch: Launch, resolved: ResolvedLaunch, settings: object): Environment {
     const { cwd, env } = resolved;
-    const variables = { ...extra, PYTHONPATH: [join(distDir, "probe"), env.PYTHONPATH].filter(Boolean).join(delimiter) };
+    const PYTHONPATH = [join(distDir, "probe"), env.PYTHONPATH].filter(Boolean).join(delimiter);
     const absolute = (paths: string[] = []) => paths.map((path) => resolve(cwd, path));
     const MEMSTEP_PROBE = JSON.stringify({
       ...settings,
@@ -53,9 +53,9 @@ export class ProbeFolder {
       // The script is the user's own wherever it lies.
       include: absolute([...(launch.include ?? []), ...(resolved.program ? [resolved.program] : [])]),
       exclude: [...absolute(launch.exclude), join(distDir, "debugpy")],
-      replacedEnvironment: Object.fromEntries(Object.keys(variables).map((name) => [name, env[name] ?? null])),
+      userPythonPath: env.PYTHONPATH ?? null,
     });
-    return { ...variables, MEMSTEP_PROBE };
+    return { PYTHONPATH, MEMSTEP_PROBE };
   }
 
   /** Delivers every record that has been written so far. */

@@ -26,7 +26,11 @@ export type StepOutcome =
 /** The program shares this process's standard streams, so its input and output pass through untouched. */
 function runInThisTerminal({ args, cwd, env }: DebugProtocol.RunInTerminalRequestArguments): number | undefined {
   const [command = "", ...rest] = args;
-  const launcher = spawn(command, rest, { cwd, env: { ...process.env, ...env } as NodeJS.ProcessEnv, stdio: "inherit" });
+  const launcher = spawn(command, rest, {
+    cwd,
+    env: { ...process.env, ...env } as NodeJS.ProcessEnv,
+    stdio: "inherit",
+  });
   launcher.on("error", () => undefined).unref();
   return launcher.pid;
 }
@@ -73,7 +77,9 @@ export async function runSteps(options: StepRunOptions): Promise<StepOutcome> {
   checkPlace(options.breakAt, "--break");
   const client = new DebugClient((message) => session.handleMessage(message), { runInTerminal: runInThisTerminal });
   const session: DebugSession = new DebugSession({ distDir, recorder, send: (message) => client.fromAdapter(message) });
-  const cancelled = new Promise<StepOutcome>((resolve) => signal.addEventListener("abort", () => resolve({ kind: "cancelled" })));
+  const cancelled = new Promise<StepOutcome>((resolve) =>
+    signal.addEventListener("abort", () => resolve({ kind: "cancelled" })),
+  );
   try {
     return await Promise.race([drive(client, options), cancelled]);
   } catch (error) {

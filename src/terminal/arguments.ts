@@ -19,7 +19,8 @@ export function parsePlace(text: string): Place {
 
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) < least) throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
+    if (!/^\d+$/.test(text) || Number(text) < least)
+      throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
     return Number(text);
   };
 }

@@ -12,7 +12,10 @@ interface Outputs {
 
 /** Called before the program runs, so that an hour's result is not lost to a mistyped folder. */
 export function checkOutputs({ json, out }: Outputs): void {
-  for (const [option, file] of [["--json", json], ["--out", out]]) {
+  for (const [option, file] of [
+    ["--json", json],
+    ["--out", out],
+  ]) {
     if (file === undefined) continue;
     if (file.endsWith(".py")) throw new UserError(`${option} would overwrite ${file}. Give it a file name of its own.`);
     try {

@@ -22,14 +22,18 @@ function conclude(outcome: StepOutcome, options: StepsOptions): number {
       remark("Interrupted.");
       return 130;
     case "notReached":
-      remark(`The program ended${withCode(outcome.exitCode)}, and never reached ${breakpoint}. Choose a line that runs.`);
+      remark(
+        `The program ended${withCode(outcome.exitCode)}, and never reached ${breakpoint}. Choose a line that runs.`,
+      );
       return 2;
     case "ended":
       remark(`The program ended${withCode(outcome.exitCode)} in step ${outcome.steps} of ${options.count}.`);
       return outcome.exitCode === 0 ? 0 : 1;
     case "raised": {
       const when = outcome.steps ? `in step ${outcome.steps} of ${options.count}` : `before it reached ${breakpoint}`;
-      remark(`The program crashed ${when}${outcome.place ? `, at ${placeLabel(outcome.place)}` : ""}: ${outcome.exception}`);
+      remark(
+        `The program crashed ${when}${outcome.place ? `, at ${placeLabel(outcome.place)}` : ""}: ${outcome.exception}`,
+      );
       return outcome.steps ? 1 : 2;
     }
   }
@@ -57,8 +61,16 @@ export function stepsCommand(distDir: string): ProgramCommand {
       for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
 
       const { count } = options;
-      const outcome = await runSteps({ distDir, launch, breakAt: options.break, count, recorder, signal: interrupt.signal });
-      if (recording.samples.length > 1 && recording.samples.every((sample) => sample.devices.length === 0)) {
+      const outcome = await runSteps({
+        distDir,
+        launch,
+        breakAt: options.break,
+        count,
+        recorder,
+        signal: interrupt.signal,
+      });
+      const wentWell = outcome.kind === "stepped" || (outcome.kind === "ended" && outcome.exitCode === 0);
+      if (wentWell && recording.samples.every((sample) => sample.devices.length === 0)) {
         remark("The program had not imported PyTorch by the last step, so there was no tensor memory to measure.");
       }
       writeOutputs(options, recording);

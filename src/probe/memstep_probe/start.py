@@ -21,11 +21,9 @@ debug_session: Any = None
 
 def _hide_from_children(settings: dict[str, Any]) -> None:
     del os.environ[SETTINGS_VARIABLE]
-    for name, value in settings["replacedEnvironment"].items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
+    del os.environ["PYTHONPATH"]
+    if settings["userPythonPath"] is not None:
+        os.environ["PYTHONPATH"] = settings["userPythonPath"]
 
 
 def _start_debug_session(devices: Devices, history: History) -> None:

@@ -16,9 +16,8 @@ from ..lines.sites import Kind, Site
 from ..records import Record
 from ..usercode import PROBE_FOLDER
 from . import tensor_view
+from .fast_tracing import NO_STEP, skip_library_calls
 from .stops import StopMeter
-
-_NO_STEP = -1
 
 
 def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
@@ -39,6 +38,7 @@ class DebugSession:
         self.on_resume: Callable[[bool], None] = lambda stepping: None
         imports.when_defined("_pydevd_bundle.pydevd_xml", "get_variable_details", tensor_view.install)
         imports.when_defined("pydevd", "PyDB", self._hook)
+        imports.when_defined("_pydevd_bundle.pydevd_trace_dispatch_regular", "ThreadTracer", skip_library_calls)
         atexit.register(self._report_last_return)
 
     def sample(self) -> str:
@@ -47,6 +47,8 @@ class DebugSession:
         return json.dumps({"devices": self._meter.read(), "atReturn": at_return})
 
     def _hook(self, pydevd: Any) -> None:
+        # The build leaves out this native helper, which only attaching needs. pydevd would report it as missing.
+        pydevd.pydevd_tracing._load_python_helper_lib.__lib__ = None
         debugger = pydevd.PyDB
         plain_wait, plain_file_type = debugger.do_wait_suspend, debugger._internal_get_file_type
 
@@ -54,7 +56,7 @@ class DebugSession:
             self._on_stop(py_db, thread)
             plain_wait(py_db, thread, frame, *args, **options)
             try:
-                self._on_resume(frame, thread.additional_info.pydev_step_cmd != _NO_STEP)
+                self._on_resume(frame, thread.additional_info.pydev_step_cmd != NO_STEP)
             except Exception as error:
                 records.report_failure("A step may include what the debugger allocated", error)
 

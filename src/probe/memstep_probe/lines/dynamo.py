@@ -22,5 +22,7 @@ def never_compile(code: CodeType) -> None:
 
 def hide_sites_from_dynamo() -> None:
     # As a constant, a site is folded away while tracing: no guard, no graph break, and no cost in the compiled code.
-    imports.when_defined("torch._dynamo.utils", "common_constant_types", lambda utils: utils.common_constant_types.add(Site))
+    imports.when_defined(
+        "torch._dynamo.utils", "common_constant_types", lambda utils: utils.common_constant_types.add(Site)
+    )
     never_compile(Trigger.__get__.__code__)

@@ -12,7 +12,10 @@ from itertools import chain, repeat, takewhile
 from operator import rshift
 
 _FLAG = ("FLAGS_caffe2_report_cpu_memory_usage", "?FLAGS_caffe2_report_cpu_memory_usage@@3_NA")
-_REPORTER = ("_ZN3c1025profiledCPUMemoryReporterEv", "?profiledCPUMemoryReporter@c10@@YAAEAVProfiledCPUMemoryReporter@1@XZ")
+_REPORTER = (
+    "_ZN3c1025profiledCPUMemoryReporterEv",
+    "?profiledCPUMemoryReporter@c10@@YAAEAVProfiledCPUMemoryReporter@1@XZ",
+)
 _NEW = ("_ZN3c1025ProfiledCPUMemoryReporter3NewEPvm", "?New@ProfiledCPUMemoryReporter@c10@@QEAAXPEAX_K@Z")
 _DELETE = ("_ZN3c1025ProfiledCPUMemoryReporter6DeleteEPv", "?Delete@ProfiledCPUMemoryReporter@c10@@QEAAXPEAX@Z")
 _LIBRARY = {"win32": "c10.dll", "darwin": "libc10.dylib"}.get(sys.platform, "libc10.so")
@@ -64,9 +67,7 @@ class CpuAllocator:
             return False
         # Views of the whole address space, in which word N is at address 8N.
         words = memoryview((ctypes.c_char * (1 << 57)).from_address(0)).cast("B").cast("Q")
-        self._next, self._key, self._size = (
-            words[offset:] for offset in (0, key_word, key_word + 1)
-        )
+        self._next, self._key, self._size = (words[offset:] for offset in (0, key_word, key_word + 1))
         c_library = ctypes.PyDLL(None)
         self._lock, self._unlock = c_library.pthread_mutex_lock, c_library.pthread_mutex_unlock
         return self.blocks() == {_TEST_ADDRESS: _TEST_BYTES}

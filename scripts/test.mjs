@@ -1,0 +1,21 @@
+// Usage: test.mjs cpu|cuda [NAME...]. With names, runs only the TypeScript test files whose path has one.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { cudaEnvironment } from "./lib/cuda.mjs";
+import { build, ensurePython, root, run } from "./lib/setup.mjs";
+
+const [device, ...names] = process.argv.slice(2);
+build();
+const { python, env, label } =
+  device === "cuda"
+    ? cudaEnvironment("test")
+    : { python: ensurePython(".venv", "example", "test"), env: { CUDA_VISIBLE_DEVICES: "" }, label: "the CPU" };
+console.log(`Testing on ${label}.`);
+
+// One thread each, so that test files can run side by side.
+const options = { env: { ...process.env, ...env, OMP_NUM_THREADS: "1", TEST_PYTHON: python, TEST_DEVICE: device } };
+const files = (device === "cuda" ? ["test/session"] : ["test/unit", "test/session"])
+  .flatMap((folder) => readdirSync(join(root, folder)).map((name) => `${folder}/${name}`))
+  .filter((file) => file.endsWith(".test.ts") && (!names.length || names.some((name) => file.includes(name))));
+if (!names.length) run(python, ["-m", "pytest", "-q"], options);
+run(process.execPath, ["--import", "tsx", "--test", "--test-concurrency=2", "--test-reporter=spec", ...files], options);
