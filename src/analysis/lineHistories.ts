@@ -1,0 +1,53 @@
+import type { Place } from "../model/place";
+import type { Sample } from "../model/recording";
+
+/** What the samples say of one line. */
+export interface LineHistory {
+  place: Place;
+  /** The steps that ran this line and nothing else, oldest first. */
+  executions: Sample[];
+  /** A run over many lines that is shown here, unless the line has been stepped since. It is not this line's delta. */
+  range: Sample | null;
+}
+
+/** By file, then by line. */
+export type LineHistories = Map<string, Map<number, LineHistory>>;
+
+/** The line that stands for a sample: the one that ran, or else the one at which the program came to rest. */
+export function placeOf(sample: Sample): Place | null {
+  switch (sample.span.kind) {
+    case "line":
+      return sample.span.place;
+    case "range":
+      return sample.stoppedAt ?? sample.span.from;
+    case "start":
+      return sample.stoppedAt;
+  }
+}
+
+export function lineHistories(samples: readonly Sample[]): LineHistories {
+  const files: LineHistories = new Map();
+  for (const sample of samples) {
+    const place = placeOf(sample);
+    // A sample without devices measured nothing, which is not the same as 0 B.
+    if (!place || sample.span.kind === "start" || sample.devices.length === 0) continue;
+    let lines = files.get(place.file);
+    if (!lines) files.set(place.file, (lines = new Map<number, LineHistory>()));
+    let history = lines.get(place.line);
+    if (!history) lines.set(place.line, (history = { place, executions: [], range: null }));
+    if (sample.span.kind === "line") history.executions.push(sample);
+    history.range = sample.span.kind === "range" ? sample : null;
+  }
+  return files;
+}
+
+/** Every device that was sampled, accelerators first. */
+export function devicesOf(samples: readonly Sample[]): string[] {
+  const names = new Set<string>();
+  for (const sample of samples) for (const { device } of sample.devices) names.add(device);
+  return [...names].sort(compareDevices);
+}
+
+export function compareDevices(a: string, b: string): number {
+  return Number(a === "cpu") - Number(b === "cpu") || a.localeCompare(b, "en", { numeric: true });
+}
