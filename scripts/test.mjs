@@ -1,4 +1,5 @@
 // Usage: test.mjs cpu|cuda [NAME...]. With names, runs only the TypeScript test files whose path has one.
+// Those in test/slow run only when named.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { cudaEnvironment } from "./lib/cuda.mjs";
@@ -14,7 +15,8 @@ console.log(`Testing on ${label}.`);
 
 // One thread each, so that test files can run side by side.
 const options = { env: { ...process.env, ...env, OMP_NUM_THREADS: "1", TEST_PYTHON: python, TEST_DEVICE: device } };
-const files = (device === "cuda" ? ["test/session"] : ["test/unit", "test/session"])
+const folders = [...(device === "cuda" ? [] : ["test/unit"]), "test/session", ...(names.length ? ["test/slow"] : [])];
+const files = folders
   .flatMap((folder) => readdirSync(join(root, folder)).map((name) => `${folder}/${name}`))
   .filter((file) => file.endsWith(".test.ts") && (!names.length || names.some((name) => file.includes(name))));
 if (!names.length) run(python, ["-m", "pytest", "-q"], options);

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
 import { UserError } from "./model/launch";
+import { scanCommand } from "./terminal/scanCommand";
 import { stepsCommand } from "./terminal/stepsCommand";
 import { remark } from "./terminal/style";
 
@@ -15,7 +16,7 @@ const memstep = new Command("memstep")
   .version(version)
   .enablePositionalOptions()
   .exitOverride();
-for (const command of [stepsCommand(__dirname)]) memstep.addCommand(command.exitOverride());
+for (const command of [stepsCommand(__dirname), scanCommand(__dirname)]) memstep.addCommand(command.exitOverride());
 
 memstep.parseAsync().catch((error: Error) => {
   if (error instanceof UserError) remark(error.message);

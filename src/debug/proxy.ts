@@ -56,6 +56,13 @@ export class SamplingProxy {
     this.options.record({ type: "sample", sample: this.attribution.exited(readings) });
   }
 
+  /** Continues on Memstep's own account. The adapter's `continued` event tells the client. */
+  resume(threadId: number): void {
+    this.stop = null;
+    this.attribution.resumed("continue", threadId);
+    this.adapter.ask("continue", { threadId }, () => undefined);
+  }
+
   async evaluate(expression: string): Promise<string> {
     // Without a frame: evaluating in one would pin its variables. The raw format lifts the limit on length.
     const args = { expression, context: "clipboard", format: { rawString: true } };

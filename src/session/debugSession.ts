@@ -8,12 +8,13 @@ import { UserError, type Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
 import { FORMAT_VERSION, type Entry } from "../model/recording";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
-import { pythonSampler } from "../samplers/python";
+import { pythonSampler, startScanExpression } from "../samplers/python";
 import { DEBUGPY_CAPABILITIES, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
 import { ProbeFolder } from "./probeFolder";
-import { atMost, ended, signalGroup } from "./processes";
+import { atMost, ended, onAbort, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
 import { resolveLaunch } from "./resolveLaunch";
+import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { Sources } from "./sources";
 
 const SHUTDOWN_MS = 2000;
@@ -33,6 +34,8 @@ export class DebugSession {
     { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
   private programPid: number | undefined;
   private terminated = false;
+  private failure: string | null = null;
+  private scanning: { monitor: ScanMonitor; done(): void } | undefined;
   private disposal: Promise<void> | undefined;
 
   constructor(private readonly options: DebugSessionOptions) {
@@ -59,9 +62,27 @@ export class DebugSession {
     }
   }
 
-  scan(options: ScanOptions, signal: AbortSignal): Promise<ScanReport> {
-    void [options, signal];
-    return Promise.reject(new UserError("Pause the program first."));
+  /** Scans from the present stop, passing over breakpoints, and leaves the program stopped between two iterations. */
+  async scan(options: ScanOptions, signal: AbortSignal): Promise<ScanReport> {
+    const stop = this.running?.proxy.stop;
+    if (!this.running || !stop || this.scanning) throw new UserError("Pause the program, and then scan.");
+    const { proxy, folder } = this.running;
+    const { threadId } = stop;
+    folder.unsay("stop");
+    await proxy.evaluate(startScanExpression(probeScanOptions(options)));
+    const monitor = new ScanMonitor(options, this.options.recorder, this.sources, () => folder.tell("stop"));
+    await new Promise<void>((done) => {
+      this.scanning = { monitor, done };
+      proxy.resume(threadId);
+      onAbort(signal, () => {
+        if (this.scanning?.monitor !== monitor) return;
+        monitor.cancel();
+        if (!monitor.isWatching) proxy.adapter.ask("pause", { threadId }, () => undefined);
+      });
+    });
+    folder.drain();
+    this.scanning = undefined;
+    return monitor.finish(this.failure);
   }
 
   /** Ends the program and the adapter, and removes the temporary files. */
@@ -87,7 +108,7 @@ export class DebugSession {
     if (this.disposal) throw new Error("The session was stopped.");
     recorder.add({ type: "start", version: FORMAT_VERSION, kind: "steps", program: resolved.title });
 
-    const folder = new ProbeFolder((record) => this.onProbeRecord(record));
+    const folder = new ProbeFolder((record, pid) => this.onProbeRecord(record, pid));
     const adapter = spawn(resolved.python[0], [join(distDir, "debugpy", "debugpy", "adapter")], {
       env: { ...resolved.env, PYTHONPATH: undefined },
       detached: process.platform !== "win32",
@@ -127,16 +148,21 @@ export class DebugSession {
     if (!this.disposal || entry.type !== "notice") this.options.recorder.add(entry);
   }
 
-  private onProbeRecord(record: ProbeRecord): void {
-    if (record.type === "source") this.sources.loaded(record.file, record.text);
-    else if (record.type === "notice") this.record(record);
-    else if (record.type === "exit") this.running?.proxy.programEnded(record.devices);
+  private onProbeRecord(record: ProbeRecord, pid: number): void {
+    this.sources.onRecord(record);
+    this.scanning?.monitor.onRecord(record, pid);
+    if (record.type === "exit") this.running?.proxy.programEnded(record.devices);
   }
 
   private onEvent(event: DebugProtocol.Event): boolean {
     if (event.event === "process") this.programPid = (event as DebugProtocol.ProcessEvent).body.systemProcessId;
     if (event.event === "exited" || event.event === "terminated") this.running?.folder.drain();
-    if (event.event === "exited") this.endProgram();
+    if (event.event === "exited") {
+      const { exitCode } = (event as DebugProtocol.ExitedEvent).body;
+      if (exitCode) this.failure = `exited with code ${exitCode}`;
+      this.endProgram();
+    }
+    if (event.event === "stopped" || event.event === "terminated") this.scanning?.done();
     if (event.event === "terminated") this.terminated = true;
     return !isDebugpyChatter(event);
   }
@@ -168,6 +194,7 @@ export class DebugSession {
     await atMost(SHUTDOWN_MS, ended);
     if (adapter.pid) signalGroup(adapter.pid, "SIGKILL");
     folder.close();
+    this.scanning?.done();
     this.options.recorder.add({ type: "end" });
   }
 }

@@ -1,4 +1,4 @@
-import { closeSync, mkdtempSync, openSync, readdirSync, readSync, rmSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, readdirSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { StringDecoder } from "node:string_decoder";
@@ -56,6 +56,19 @@ export class ProbeFolder {
       userPythonPath: env.PYTHONPATH ?? null,
     });
     return { PYTHONPATH, MEMSTEP_PROBE };
+  }
+
+  /** Speaks to every process's probe, which looks for a file of this name between iterations. */
+  tell(word: "stop"): void {
+    try {
+      writeFileSync(join(this.path, word), "");
+    } catch {
+      // The program has ended.
+    }
+  }
+
+  unsay(word: "stop"): void {
+    rmSync(join(this.path, word), { force: true });
   }
 
   /** Delivers every record that has been written so far. */

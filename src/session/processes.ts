@@ -27,3 +27,8 @@ export async function atMost(ms: number, promise: Promise<unknown>): Promise<voi
   await Promise.race([promise, sleep(ms, null, { signal: timer.signal }).catch(() => null)]);
   timer.abort();
 }
+
+export function onAbort(signal: AbortSignal | undefined, action: () => void): void {
+  if (signal?.aborted) action();
+  else signal?.addEventListener("abort", action, { once: true });
+}

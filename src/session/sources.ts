@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { UserError } from "../model/launch";
 import { sourceLines, type Place } from "../model/place";
+import type { ProbeRecord } from "../model/probeRecords";
 import type { Recorder } from "./recorder";
 
 const MAX_SOURCE_BYTES = 4 << 20;
@@ -35,8 +36,10 @@ export class Sources {
 
   constructor(private readonly recorder: Recorder) {}
 
-  loaded(file: string, text: string): void {
-    this.loadedText.set(realPath(file), text);
+  /** Takes the records that every kind of session treats alike. */
+  onRecord(record: ProbeRecord): void {
+    if (record.type === "source") this.loadedText.set(realPath(record.file), record.text);
+    else if (record.type === "notice") this.recorder.add(record);
   }
 
   record(file: string): void {

@@ -25,6 +25,11 @@ export function wholeNumber(least: number): (text: string) => number {
   };
 }
 
+export function positiveNumber(text: string): number {
+  if (!(Number(text) > 0 && Number.isFinite(Number(text)))) throw new InvalidArgumentError("Give a number above 0.");
+  return Number(text);
+}
+
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** A command that runs a program. Everything from the program's name on belongs to the program. */

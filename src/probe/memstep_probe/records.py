@@ -43,3 +43,8 @@ def report_failure(what: str, error: BaseException) -> None:
 
         traceback.print_exception(error)
     notice(f"{what}: {type(error).__name__}: {error}")
+
+
+def was_told(word: str) -> bool:
+    """The launcher speaks to the probe by making an empty file."""
+    return _folder is not None and os.path.exists(os.path.join(_folder, word))

@@ -8,6 +8,7 @@ from . import records
 from .lines import dynamo, sites
 from .lines.loading import Loader
 from .lines.main_script import claim_main_script
+from .loops.finder import LoopFinder
 from .memory.devices import Devices
 from .memory.history import History
 from .memory.peak import count_peak_resets
@@ -31,9 +32,15 @@ def _start_debug_session(devices: Devices, history: History) -> None:
     from .debugger.stops import StopMeter
 
     global debug_session
-    debug_session = DebugSession(StopMeter(devices, history))
+    debug_session = DebugSession(StopMeter(devices, history), LoopFinder(), devices, history)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=detach_forked_child)
+
+
+def _start_scan(options: dict[str, Any], devices: Devices, history: History) -> None:
+    from .scan.scanner import Scanner, end_program
+
+    Scanner(options, LoopFinder(), devices, history, None if options.get("keepRunning") else end_program)
 
 
 def start(settings: dict[str, Any]) -> None:
@@ -57,6 +64,7 @@ def start(settings: dict[str, Any]) -> None:
         _start_debug_session(devices, history)
     else:
         claim_main_script(loader)
+        _start_scan(settings["scan"], devices, history)
 
 
 def start_from_environment() -> None:

@@ -30,3 +30,7 @@ class UserCode:
         if _within(path, self._include):
             return True
         return not _within(path, self._python) and _PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
+
+
+def same_file(first: str, second: str) -> bool:
+    return _canonical(first) == _canonical(second)

@@ -13,10 +13,14 @@ from typing import Any
 from .. import frames, imports, records
 from ..lines import loading, sites
 from ..lines.sites import Kind, Site
+from ..loops.finder import LoopFinder
+from ..memory.devices import Devices
+from ..memory.history import History
 from ..records import Record
 from ..usercode import PROBE_FOLDER
 from . import tensor_view
 from .fast_tracing import NO_STEP, skip_library_calls
+from .paused_scan import PausedScan
 from .stops import StopMeter
 
 
@@ -30,7 +34,9 @@ def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
 
 
 class DebugSession:
-    def __init__(self, meter: StopMeter) -> None:
+    def __init__(self, meter: StopMeter, finder: LoopFinder, devices: Devices, history: History) -> None:
+        self._scan = PausedScan(finder, devices, history)
+        self.start_scan = self._scan.start
         self._meter = meter
         self._stopped_thread: int | None = None
         self._stepped_frame: int | None = None
@@ -43,6 +49,7 @@ class DebugSession:
 
     def sample(self) -> str:
         """What the adapter evaluates at each stop."""
+        self._scan.end()
         at_return, self._at_return = self._at_return, None
         return json.dumps({"devices": self._meter.read(), "atReturn": at_return})
 

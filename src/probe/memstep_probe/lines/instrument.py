@@ -169,6 +169,8 @@ class _Instrumenter(ast.NodeTransformer):
         self.loop_lines.append(node.lineno)
         body = self.block(node.body, (Kind.PASS, node.lineno))
         self.loop_lines.pop()
+        if placeholder := self.placeholders.get((Kind.PASS, node.lineno)):
+            self.sites[placeholder].last_line = node.body[-1].end_lineno or node.lineno
         node.body = [*body, self.report(Kind.LINE, node.lineno, _NO_LINE)]
         node.orelse = self.block(node.orelse)
         return node

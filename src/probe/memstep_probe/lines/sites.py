@@ -8,6 +8,9 @@ from typing import Any
 
 from .. import records
 
+Place = tuple[str, int]
+"""A file, as its code objects name it, and the first line of a statement."""
+
 
 class Kind(IntEnum):
     LINE = 0  # A statement is about to run. A loop's header reports again before each further pass.
@@ -29,16 +32,13 @@ class Site(bytes):
     file: str
     """As the code object names it."""
     line: int
-    hits = 0
+    place: Place
+    last_line: int
+    """Of a loop's body."""
 
-    def __hash__(self) -> int:
-        return id(self)
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-    def __ne__(self, other: object) -> bool:
-        return self is not other
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
 
     def __bool__(self) -> bool:
         return True
@@ -57,6 +57,7 @@ class Site(bytes):
 Listener = Callable[[Site, FrameType], None]
 _listeners: list[Listener | None] = [None] * len(Kind)
 _sites: list[list[Site]] = [[] for _ in Kind]
+_sites_by_file: dict[tuple[Kind, str], list[Site]] = {}
 
 
 class Trigger:
@@ -85,13 +86,18 @@ Site.hex = Trigger()  # type: ignore[method-assign, assignment]
 
 def new_site(kind: Kind, file: str, line: int) -> Site:
     site = Site()
-    site.kind, site.file, site.line = kind, file, line
+    site.kind, site.file, site.line, site.place = kind, file, line, (file, line)
+    _sites_by_file.setdefault((kind, file), []).append(site)
     _sites[kind].append(site)
     return site
 
 
 def sites_of(kind: Kind) -> list[Site]:
     return _sites[kind]
+
+
+def sites_in(file: str, kind: Kind) -> list[Site]:
+    return _sites_by_file.get((kind, file), [])
 
 
 def listen(kind: Kind, listener: Listener | None) -> None:

@@ -51,7 +51,7 @@ class CpuAllocator:
         new(self._reporter, ctypes.c_void_p(_TEST_ADDRESS), ctypes.c_size_t(_TEST_BYTES))
         try:
             self._counter = [now - then for now, then in zip(self._words, before, strict=True)].index(_TEST_BYTES)
-            self.lists_blocks = self._find_table()
+            self._lists_blocks = self._find_table() and self.blocks() == {_TEST_ADDRESS: _TEST_BYTES}
         except ValueError:
             self.stop()
             raise RuntimeError("libc10's counter is not where it was in the versions that Memstep knows") from None
@@ -70,7 +70,8 @@ class CpuAllocator:
         self._next, self._key, self._size = (words[offset:] for offset in (0, key_word, key_word + 1))
         c_library = ctypes.PyDLL(None)
         self._lock, self._unlock = c_library.pthread_mutex_lock, c_library.pthread_mutex_unlock
-        return self.blocks() == {_TEST_ADDRESS: _TEST_BYTES}
+        self._lists_blocks = True
+        return True
 
     def stop(self) -> None:
         self._flag.value = False
@@ -82,7 +83,9 @@ class CpuAllocator:
         return None
 
     def blocks(self) -> dict[int, int]:
-        """The size of each live block, by address."""
+        """The size of each live block, by address. Raises RuntimeError where the table's layout is unknown."""
+        if not self._lists_blocks:
+            raise RuntimeError("its table cannot be read on this platform")
         nodes: list[int] = []
         addresses: list[int] = []
         sizes: list[int] = []

@@ -3,6 +3,15 @@
 from typing import Any
 
 
+def live_blocks(segments: list[dict[str, Any]]) -> dict[int, int]:
+    return {
+        block["address"]: block["size"]
+        for segment in segments
+        for block in segment["blocks"]
+        if block["state"] == "active_allocated"
+    }
+
+
 class CudaAllocator:
     def __init__(self, torch: Any, index: int) -> None:
         self.name = f"cuda:{index}"
@@ -23,6 +32,14 @@ class CudaAllocator:
 
     def in_use(self) -> bool:
         return bool(self._read(self.index)["reserved_bytes"]["all"]["peak"])
+
+    def blocks(self) -> dict[int, int]:
+        """The size of each live block, by address. Raises RuntimeError for an allocator that cannot list them."""
+        try:
+            segments = self._torch.cuda.memory_snapshot(include_traces=False)
+        except TypeError:  # An older PyTorch always includes them.
+            segments = self._torch.cuda.memory_snapshot()
+        return live_blocks([segment for segment in segments if segment["device"] == self.index])
 
     def free_and_total(self) -> tuple[int, int]:
         """The driver's figures for the whole device. Asking makes a context, so ask only about a device in use."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from .. import imports, records
@@ -31,6 +32,11 @@ class Devices:
 
     def _watch_cuda(self, cuda: Any) -> None:
         self._cuda_state = vars(cuda)
+
+    @staticmethod
+    def when_cuda_starts(callback: Callable[[], None]) -> None:
+        """`_lazy_call` is how PyTorch itself defers work, such as seeding, until the program starts CUDA."""
+        imports.when_defined("torch.cuda", "_lazy_call", lambda cuda: cuda._lazy_call(callback))
 
     @property
     def cuda_started(self) -> bool:

@@ -16,7 +16,7 @@ class History:
 
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
-        self._program_owns_it = False
+        self.program_owns_it = False
         self._configuring = False
         self._unsupported = False
         self.recording = False
@@ -31,7 +31,7 @@ class History:
         def record_memory_history(enabled: object, *args: object) -> None:
             if not self._configuring:
                 self.stop()
-                self._program_owns_it = bool(enabled)
+                self.program_owns_it = bool(enabled)
             record(enabled, *args)
 
         return record_memory_history
@@ -51,9 +51,9 @@ class History:
         records.report_failure("This CUDA allocator keeps no history, so peaks and origins may be unknown", error)
 
     def restart(self) -> None:
-        """Records from now on, dropping Memstep's earlier entries. The program's own history is only ever read."""
+        """Records from now on, dropping Memstep's earlier entries. Does nothing while the program records."""
         self.stop()
-        if self._devices.cuda_started and not self._program_owns_it and not self._unsupported:
+        if self._devices.cuda_started and not self.program_owns_it and not self._unsupported:
             self._configure("all")
 
     def stop(self) -> None:
@@ -61,7 +61,8 @@ class History:
             self._configure(None)
 
     def snapshot(self) -> Snapshot | None:
-        if self._unsupported or not self._devices.cuda_started:
+        """Only of Memstep's own history: taking one adds an entry, which the program would see in its own."""
+        if not self.recording:
             return None
         try:
             snapshot: Snapshot = sys.modules["torch"].cuda.memory._snapshot()
@@ -73,9 +74,3 @@ class History:
 
 def segments_of(snapshot: Snapshot, device: int) -> list[dict[str, Any]]:
     return [segment for segment in snapshot["segments"] if segment["device"] == device]
-
-
-def latest_events(snapshot: Snapshot, device: int, action: str, count: int) -> list[dict[str, Any]] | None:
-    """The last `count` entries of one action, or None when the history does not reach back that far."""
-    events = [event for event in snapshot["device_traces"][device] if event["action"] == action]
-    return events[len(events) - count :] if 0 <= count <= len(events) else None

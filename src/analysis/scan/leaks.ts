@@ -1,0 +1,114 @@
+// Divides each line's growth among the holders of its blocks.
+import { samePlace, type Place } from "../../model/place";
+import type { DeviceEvidence, Evidence, HolderEvidence, Levels, Share } from "../../model/scanEvidence";
+import { rateOf, steadyTrendOf, trendOf, type Trend, type Window } from "./trend";
+
+export interface Growth {
+  device: DeviceEvidence;
+  /** Null while the heap has not been searched for it. */
+  holder: HolderEvidence | null;
+  trend: Exclude<Trend, { kind: "level" }>;
+  /** Whether it is one tensor replaced by an ever larger one. */
+  replaced: boolean;
+  bytesPerIteration: number;
+  lines: { place: Place | null; bytesPerIteration: number }[];
+}
+
+function sharesOf(evidence: Evidence, device: DeviceEvidence, levels: Levels): [HolderEvidence, Share][] {
+  const onThisLine = (share: Share) => samePlace(share.place, levels.place) || share.place === levels.place;
+  return evidence.holders.flatMap((holder) =>
+    holder.shares
+      .filter((share) => share.device === device.device && (!device.byLine || onThisLine(share)))
+      .map((share): [HolderEvidence, Share] => [holder, share]),
+  );
+}
+
+/** The shares that make up a line's growth, and not its batches or a list that is cleared. */
+function responsible(
+  shares: [HolderEvidence, Share][],
+  trend: Trend,
+  replaced: boolean,
+  dying: boolean,
+): [HolderEvidence, Share, number][] {
+  if (replaced)
+    return shares.filter(([holder]) => holder.carried).map(([holder, share]) => [holder, share, share.allBytes]);
+  const lastFall = trend.kind === "growing" ? trend.lastFall : null;
+  let old = shares.filter(([, share]) => share.oldBytes > 0 || (dying && share.iterations > 1));
+  for (const test of [
+    (share: Share) => share.iterations > 1,
+    (share: Share) => share.firstIteration < (lastFall ?? Infinity),
+  ]) {
+    if (old.some(([, share]) => test(share))) old = old.filter(([, share]) => test(share));
+  }
+  return old.map(([holder, share]) => [holder, share, dying ? share.allBytes : share.oldBytes]);
+}
+
+function growthOfLine(evidence: Evidence, device: DeviceEvidence, levels: Levels, window: Window): Growth[] {
+  const shares = sharesOf(evidence, device, levels);
+  let trend = trendOf(levels.oldBlocks, window);
+  let [series, replaced] = [levels.oldBytes, false];
+  if (trend.kind === "level" || window.dying) {
+    // A line's first blocks are no growth: those that they replace were allocated before the watch.
+    const from = Math.max(window.from, levels.allBytes.find(([, bytes]) => bytes > 0)?.[0] ?? 0);
+    const byBytes = steadyTrendOf(levels.allBytes, { ...window, from });
+    if (byBytes.kind === "growing") {
+      [trend, series] = [byBytes, levels.allBytes];
+      replaced = !(window.dying && shares.some(([, share]) => share.iterations > 1));
+    }
+  }
+  if (trend.kind === "level") return [];
+  const rate = trend.kind === "growing" ? rateOf(series, trend) : 0;
+  if (trend.kind === "growing" && rate <= 0) return [];
+  const parts = responsible(shares, trend, replaced, window.dying);
+  if (!parts.length && replaced) return [];
+  const common = { device, trend, replaced };
+  if (!parts.length)
+    return [
+      { ...common, holder: null, bytesPerIteration: rate, lines: [{ place: levels.place, bytesPerIteration: rate }] },
+    ];
+  const total = parts.reduce((sum, [, , bytes]) => sum + bytes, 0);
+  return parts.map(([holder, { place }, bytes]) => {
+    const bytesPerIteration = (rate * bytes) / total;
+    return { ...common, holder, bytesPerIteration, lines: [{ place, bytesPerIteration }] };
+  });
+}
+
+/** One line that adds to many containers, as a hook does to each layer's, makes one finding. */
+function isSameHolder(a: Growth, b: Growth): boolean {
+  if (a.device !== b.device || a.trend.kind !== b.trend.kind) return false;
+  if (a.holder === b.holder) return true;
+  if (!a.holder?.growing || !b.holder?.growing || !a.holder.bound !== !b.holder.bound) return false;
+  const lastName = (text: string) => /\w+\W*$/.exec(text)?.[0];
+  const keptAlike = samePlace(a.holder.keptAt, b.holder.keptAt);
+  return (
+    keptAlike || (!a.holder.keptAt && !b.holder.keptAt && lastName(a.holder.growing) === lastName(b.holder.growing))
+  );
+}
+
+/** One entry for each holder that grows or has grown, largest first. */
+export function growthByHolder(evidence: Evidence, window: Window): Growth[] {
+  const parts = evidence.devices.flatMap((device) =>
+    device.levels.flatMap((levels) => growthOfLine(evidence, device, levels, window)),
+  );
+  const isNamed = (part: Growth) => Number(Boolean(part.holder?.text));
+  const merged: Growth[] = [];
+  for (const part of parts.sort((a, b) => isNamed(b) - isNamed(a) || b.bytesPerIteration - a.bytesPerIteration)) {
+    // Some autograd nodes hide what they saved, which a graph that was found then holds.
+    const isHidden = part.holder?.text === null && !part.holder.fix;
+    const into = merged.find(
+      (other) =>
+        isSameHolder(other, part) ||
+        (isHidden &&
+          other.device === part.device &&
+          other.trend.kind === part.trend.kind &&
+          other.holder?.through === "graph"),
+    );
+    if (into) {
+      into.bytesPerIteration += part.bytesPerIteration;
+      into.lines.push(...part.lines);
+    } else {
+      merged.push(part);
+    }
+  }
+  return merged.sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
+}

@@ -1,0 +1,79 @@
+// What looks like a leak and is none, and what grows outside tensor memory.
+import { placeLabel } from "../../model/place";
+import type { DeviceEvidence, Evidence, Points } from "../../model/scanEvidence";
+import type { Note } from "../../model/scanReport";
+import { formatBytes, formatCount } from "../sizes";
+import { fixFrom } from "./findings";
+import type { Growth } from "./leaks";
+import { highest, lowest, risesEvenly, thirds, type Window } from "./trend";
+
+const LEAST_OUTSIDE_STEP_BYTES = 4 << 20;
+const LEAST_WORKLOAD_FACTOR = 1.25;
+
+export function plateauNote({ holder, trend, device, lines }: Growth): Note {
+  const place = holder?.keptAt ?? lines[0]?.place;
+  const subject = holder?.growing ?? `Memory on ${device.device}`;
+  if (holder?.bound) {
+    const { entries, bytes, reason } = holder.bound;
+    const message = `${subject} levels off at ${formatBytes(bytes)}: ${formatCount(entries)} entries, by ${reason}.`;
+    return { kind: "plateau", message, ...place, levelsOffAtBytes: bytes };
+  }
+  const message =
+    trend.kind === "levelled" && !trend.slowing
+      ? `${subject} grew until iteration ${formatCount(trend.at)}, and has been level since.`
+      : `${subject} grows only now and then, as a cache does while it fills. Scan for longer to be sure.`;
+  return { kind: "plateau", message, ...place };
+}
+
+/** The line whose allocations in each iteration have grown most. */
+export function workloadNote(device: DeviceEvidence, window: Window): Note | null {
+  const rising = device.work.flatMap(({ place, bytes }) => {
+    const parts = thirds(bytes, window);
+    const [floors, crests] = [parts.map((part) => lowest(part)[1]), parts.map(highest)];
+    const [first = 0, second = 0, last = 0] = floors;
+    const [early = 0, , late = 0] = crests;
+    // Sizes that only vary would overlap from the first third to the last.
+    const grows =
+      first > 0 && first <= second && last > first && last >= 0.9 * early && late >= LEAST_WORKLOAD_FACTOR * early;
+    return grows ? [{ place, first, late }] : [];
+  });
+  const most = rising.sort((a, b) => b.late - b.first - (a.late - a.first))[0];
+  if (!most) return null;
+  const message =
+    `The work at ${placeLabel(most.place)} is growing: it allocated ${formatBytes(most.first)} an iteration on ` +
+    `${device.device} at first, and ${formatBytes(most.late)} lately. None of it is kept, but the peak rises with it.`;
+  return { kind: "workload", message, ...most.place };
+}
+
+/** Bytes per iteration, when the floor rises steadily by more than an allocator's own drift. */
+export function floorRise(points: Points, window: Window, leastStepBytes: number): number | null {
+  const parts = thirds(points, window);
+  if (
+    !risesEvenly(
+      parts.map((part) => lowest(part)[1]),
+      leastStepBytes,
+    )
+  )
+    return null;
+  const [[from, first], [to, last]] = [lowest(parts[0]), lowest(parts[2])];
+  return (last - first) / (to - from);
+}
+
+export function outsideNotes(evidence: Evidence, window: Window): Note[] {
+  const notes = evidence.accumulators.map(({ text, place, fix }): Note => {
+    const message = `${text} keeps the graph nodes of every earlier iteration. They hold no tensors, but host memory grows.`;
+    return { kind: "outside", message, ...place, ...(fix && { fix: fixFrom(fix) }) };
+  });
+  const resident = floorRise(evidence.resident, window, LEAST_OUTSIDE_STEP_BYTES);
+  if (resident && !notes.length) {
+    const message = `Tensor memory is level, but the process's resident memory rises by about ${formatBytes(resident)} per iteration. Look for NumPy arrays, Python objects or a native library.`;
+    notes.push({ kind: "outside", message });
+  }
+  for (const { device, outside } of evidence.devices) {
+    const rise = floorRise(outside, window, LEAST_OUTSIDE_STEP_BYTES);
+    if (!rise) continue;
+    const message = `Outside PyTorch's allocator, the driver's figure for ${device} rises by about ${formatBytes(rise)} per iteration. Look for CuPy, NCCL or another process.`;
+    notes.push({ kind: "outside", message });
+  }
+  return notes;
+}

@@ -1,0 +1,179 @@
+import { placeLabel } from "../../model/place";
+import type { Evidence } from "../../model/scanEvidence";
+import type { Finding, Note, OutOfMemory, ScanReport } from "../../model/scanReport";
+import { formatCount } from "../sizes";
+import { cycleFinding, leakFinding } from "./findings";
+import { growthByHolder, type Growth } from "./leaks";
+import { floorRise, outsideNotes, plateauNote, workloadNote } from "./notes";
+import type { Window } from "./trend";
+
+/** Fewer cannot tell growth from a warm-up. */
+export const LEAST_ITERATIONS = 5;
+const WORK_ORDER = ["plain", "model", "training"];
+
+export interface ScanState {
+  /** The latest for each loop that each process has watched, oldest first. */
+  evidence: Evidence[];
+  oom: OutOfMemory | null;
+  finished: boolean;
+  /** Why the probe was told to stop. */
+  toldBecause: "cancelled" | "outlastedEpoch" | null;
+  /** How the program failed, as in "exited with code 1". */
+  failure: string | null;
+  namedLoop: boolean;
+}
+
+interface Judgement {
+  evidence: Evidence;
+  findings: Finding[];
+  notes: Note[];
+  /** Why there is no verdict, and what to do. */
+  doubt: string | null;
+  outlastedEpoch: boolean;
+}
+
+const count = (n: number, noun: string) => `${formatCount(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
+  const blind = evidence.devices.find((device) => !device.listsBlocks && floorRise(device.curve, window, 1));
+  if (blind)
+    return `Memory on ${blind.device} rises, but its allocator does not list its blocks. Scan with PyTorch's default allocator.`;
+  const resets = leaks.map((leak) => leak.holder?.resetAt);
+  const cutShort = evidence.ending !== "programEnded" && evidence.ending !== "loopEnded";
+  if (cutShort && evidence.epochsEnded === 0 && resets[0] && resets.every(Boolean)) {
+    return `${leaks[0]?.holder?.growing} grows, but ${placeLabel(resets[0])} may empty it when the epoch ends. Scan for longer, or to the end.`;
+  }
+  return null;
+}
+
+function judge(evidence: Evidence, dying: boolean): Judgement {
+  const from =
+    dying && evidence.checkedAt - evidence.settledAt < LEAST_ITERATIONS ? evidence.watchedFrom + 1 : evidence.settledAt;
+  const window: Window = {
+    from,
+    to: evidence.checkedAt,
+    epochEnds: evidence.outerPassEnds,
+    dying: from !== evidence.settledAt,
+  };
+  if (window.to - window.from < LEAST_ITERATIONS && !window.dying) {
+    const doubt = `That is too few to tell a leak from a warm-up. Let the loop run at least ${evidence.settledAt + LEAST_ITERATIONS + 1} iterations.`;
+    return { evidence, findings: [], notes: [], doubt, outlastedEpoch: false };
+  }
+  const growths = growthByHolder(evidence, window);
+  const leaks = growths.filter((growth) => growth.trend.kind === "growing" && !growth.holder?.bound);
+  const rateOn = (growth: Growth) =>
+    leaks.reduce((sum, leak) => sum + (leak.device === growth.device ? leak.bytesPerIteration : 0), 0);
+  const findings = [
+    ...leaks.map((leak) => leakFinding(leak, evidence, rateOn(leak))),
+    ...evidence.devices.flatMap((device) => cycleFinding(device, evidence, window) ?? []),
+  ];
+  const notes = growths.filter((growth) => !leaks.includes(growth)).map(plateauNote);
+  // A leak makes other things grow with it.
+  if (!findings.length) {
+    notes.push(...evidence.devices.flatMap((device) => workloadNote(device, window) ?? []));
+    notes.push(...outsideNotes(evidence, window).filter((note) => note.file || !notes.length));
+  }
+  const doubt = dying ? null : doubtAbout(evidence, window, leaks);
+  const ends = evidence.outerPassEnds;
+  // A fast program can afford more epochs, which show a leak in validation beside the first one.
+  const seenEnough = ends.length >= 4 || (ends.length >= 1 && evidence.seconds > 5);
+  const outlastedEpoch = seenEnough && window.to > (ends.at(-1) ?? Infinity) + 1 && leaks.some(({ holder }) => holder);
+  const rank = evidence.rank === null ? {} : { rank: evidence.rank };
+  return {
+    evidence,
+    findings: findings.map((finding) => ({ ...finding, ...rank })),
+    notes: notes.map((note) => ({ ...note, ...rank })),
+    doubt,
+    outlastedEpoch,
+  };
+}
+
+/** Every loop that trains. Without one, the last that ran long enough among those that do the most telling work. */
+function judgeLoops({ evidence, oom }: ScanState): Judgement[] {
+  const candidates = evidence.filter((each) => each.ending !== "replaced");
+  const best = Math.max(...candidates.map((each) => WORK_ORDER.indexOf(each.work)));
+  const judged = candidates
+    .filter((each) => each.work === WORK_ORDER[best])
+    .map((each) => judge(each, oom !== null && each.ending === "programEnded"));
+  if (WORK_ORDER[best] === "training") return judged;
+  const last = judged.findLast((each) => !each.doubt) ?? judged.at(-1);
+  return last ? [last] : [];
+}
+
+/** Whether going on would add nothing, because growth has outlasted an epoch's end. */
+export function hasSeenEnough(state: ScanState): boolean {
+  return judgeLoops(state).some(
+    (each) => each.outlastedEpoch && !each.evidence.preparing && each.evidence.ending === null,
+  );
+}
+
+function endingSentence({ ending }: Evidence, { toldBecause, failure, oom, finished }: ScanState): string {
+  if (!finished) return "The scan goes on.";
+  if (oom) return "The program ran out of memory.";
+  if (ending === "time") return "The time budget ran out.";
+  if (ending === "iterations") return "It ended at the number of iterations that was asked for.";
+  if (toldBecause === "cancelled") return "The scan was cancelled.";
+  if (ending === "told" && toldBecause) return "The growth outlasted an epoch's end.";
+  return failure
+    ? `The program ${failure}.`
+    : ending === "told"
+      ? "The program was paused."
+      : "The program ran to its end.";
+}
+
+function withoutLoop(state: ScanState): string {
+  if (state.oom) return "The program ran out of memory before a loop had run.";
+  if (state.toldBecause === "cancelled") return "The scan was cancelled before a training loop began.";
+  if (state.failure) return `The program ${state.failure} before a training loop began. Correct that, and scan again.`;
+  return state.namedLoop
+    ? "That loop never ran with PyTorch loaded. Name the line of its for, while or def."
+    : 'No loop over PyTorch tensors was found. If there is one, name it with --loop FILE:LINE or "Scan This Loop".';
+}
+
+export function scanReport(state: ScanState): ScanReport {
+  const judged = judgeLoops(state);
+  const findings = judged
+    .flatMap((each) => (each.doubt ? [] : each.findings))
+    .sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
+  const weight = (each: Judgement) => (each.findings.length && !each.doubt ? 2 : Number(each.findings.length > 0));
+  const main = judged.toSorted((a, b) => weight(b) - weight(a) || b.evidence.started - a.evidence.started)[0];
+  const common = { provisional: !state.finished, oom: state.oom };
+  if (!main) {
+    const nothing = {
+      loop: null,
+      iterations: 0,
+      findings,
+      notes: [],
+      curves: [],
+      epochsEnded: 0,
+      validationRan: false,
+    };
+    return { verdict: state.oom ? "oom" : "inconclusive", ...nothing, ...common, summary: withoutLoop(state) };
+  }
+  const { evidence, doubt } = main;
+  const { loop, epochsEnded, validationRan } = evidence;
+  const ranToItsEnd = (evidence.ending === "programEnded" || evidence.ending === "loopEnded") && !state.failure;
+  const iterations = ranToItsEnd ? evidence.started : evidence.started - 1;
+  const kind = findings.some((finding) => finding.kind === "leak") ? "leak" : findings.length ? "cycle" : null;
+  const saw =
+    `Watched ${count(iterations, "iteration")} of the loop at ${placeLabel(loop)}: ` +
+    `${epochsEnded ? `${count(epochsEnded, "epoch")} ended` : "no epoch's end was seen"}, and ${validationRan ? "a" : "no"} validation pass ran.`;
+  return {
+    verdict: state.oom ? "oom" : (kind ?? (doubt || state.failure ? "inconclusive" : "clean")),
+    loop,
+    iterations,
+    findings: doubt && !state.finished ? main.findings : findings,
+    notes: judged.flatMap((each) => each.notes),
+    ...common,
+    curves: evidence.devices
+      .filter(({ curve }) => curve.some(([, bytes]) => bytes > 0))
+      .map(({ device, curve }) => {
+        const [lastAt, lastBytes] = curve.at(-1) ?? [0, 0];
+        const points = lastAt < evidence.checkedAt ? [...curve, [evidence.checkedAt, lastBytes] as const] : curve;
+        return { device, points: points.map(([iteration, allocatedBytes]) => ({ iteration, allocatedBytes })) };
+      }),
+    epochsEnded,
+    validationRan,
+    summary: [saw, endingSentence(evidence, state), state.oom ? null : doubt].filter(Boolean).join(" "),
+  };
+}

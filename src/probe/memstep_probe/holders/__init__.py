@@ -1,0 +1,1 @@
+"""Finds what holds a block of memory, without running any of the program's code."""

@@ -1,0 +1,136 @@
+"""Finds the most entries that a growing container will ever have, where that can be known."""
+
+import ast
+import functools
+import operator
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from .heap import is_user_module, module_of
+from .keeping import ADDING_METHODS
+from .names import attributes
+from .statements import Statement, Statements, last_name
+
+_LIMIT_ATTRIBUTE = re.compile(r"(^|_)(max_?(size|len|length|items|entries)|capacity)$")
+_REMOVING_METHODS = {"pop", "popleft", "popitem", "clear", "remove", "get", "get_nowait", "heappop"}
+_ARITHMETIC = {ast.Mult: operator.mul, ast.Add: operator.add, ast.Sub: operator.sub}
+Lookup = Callable[[str], object]
+
+
+class Bound(NamedTuple):
+    entries: int
+    reason: str
+
+
+def _number(node: ast.AST | None, lookup: Lookup) -> int | None:
+    """Reads constants and plain variables, and so runs nothing."""
+    value: object = None
+    if isinstance(node, ast.Constant):
+        value = node.value
+    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        value = -(_number(node.operand, lookup) or 0)
+    elif isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+        left, right = _number(node.left, lookup), _number(node.right, lookup)
+        value = _ARITHMETIC[type(node.op)](left, right) if left and right else None
+    elif isinstance(node, ast.Name):
+        value = lookup(node.id)
+    elif isinstance(node, ast.Attribute):
+        owner = lookup(node.value.id) if isinstance(node.value, ast.Name) else None
+        value = attributes(owner).get(node.attr, lookup(node.attr))
+    return int(value) if type(value) in (int, float) and abs(value) < 1e18 else None  # type: ignore[arg-type, call-overload]
+
+
+def _changes(block: list[ast.stmt], name: str, methods: set[str], by_statement: bool) -> bool:
+    for node in (node for statement in block for node in ast.walk(statement)):
+        if isinstance(node, ast.Call) and last_name(node.func) in methods:
+            if name in (last_name(each) for each in (getattr(node.func, "value", node.func), *node.args[:1])):
+                return True
+        elif by_statement and isinstance(node, ast.Assign | ast.Delete) and name in map(last_name, node.targets):
+            return True
+    return False
+
+
+def _length_guard(node: ast.If | ast.While, name: str) -> Iterator[ast.AST]:
+    """`if len(x) > N: x.pop(0)` and `if len(x) < N: x.append(…)`, but not `if len(x) > N: learn()`."""
+    for test in ast.walk(node.test):
+        if not isinstance(test, ast.Compare):
+            continue
+        left, right, op = test.left, test.comparators[0], type(test.ops[0])
+        for length, limit, full_ops in ((left, right, (ast.Gt, ast.GtE)), (right, left, (ast.Lt, ast.LtE))):
+            if isinstance(length, ast.Call) and last_name(length.func) == "len" and name in map(last_name, length.args):
+                when_full, otherwise = (
+                    (node.body, node.orelse) if op in (*full_ops, ast.Eq) else (node.orelse, node.body)
+                )
+                only_adds_below = _changes(otherwise, name, ADDING_METHODS, True) and not _changes(
+                    when_full, name, ADDING_METHODS, False
+                )
+                if only_adds_below or _changes(when_full, name, _REMOVING_METHODS, True):
+                    yield limit
+
+
+def _limits_in(statement: Statement, name: str, lookup: Lookup) -> Iterator[int | None]:
+    node = statement.node
+    if isinstance(node, ast.If | ast.While):
+        yield from (_number(limit, lookup) for limit in _length_guard(node, name))
+    elif isinstance(node, ast.Delete):  # del x[:-N]
+        for target in node.targets:
+            if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice) and last_name(target) == name:
+                yield -(_number(target.slice.upper, lookup) or 0)
+    elif isinstance(node, ast.Assign) and statement.assigns(name):
+        key = getattr(node.targets[0], "slice", None)
+        if isinstance(key, ast.BinOp) and isinstance(key.op, ast.Mod):  # x[i % N] = …
+            yield _number(key.right, lookup)
+        for part in ast.walk(node.value):  # x = …x…[-N:], or [:N]
+            if (
+                isinstance(part, ast.Subscript)
+                and isinstance(part.slice, ast.Slice)
+                and name in map(last_name, ast.walk(part.value))
+            ):
+                lower, upper = part.slice.lower, part.slice.upper
+                yield (
+                    _number(upper, lookup)
+                    if lower is None
+                    else -(_number(lower, lookup) or 0)
+                    if upper is None
+                    else None
+                )
+
+
+def _declared_bound(container: Any, owner: Any, statements: Statements) -> Bound | None:
+    if issubclass(type(container), deque) and (maxlen := deque.maxlen.__get__(container)):
+        return Bound(maxlen, "its maxlen")
+    for each in (container, owner):
+        if type(each) is functools._lru_cache_wrapper and (maxsize := each.cache_info().maxsize):
+            return Bound(maxsize, "its maxsize")
+    # A limit that the user's own class declares counts only when its code uses it to wrap or to compare.
+    enforced = {
+        last_name(part)
+        for statement in statements.ran()
+        for node in statement.expressions()
+        if isinstance(node, ast.Compare) or (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod))
+        for part in ast.iter_child_nodes(node)
+    }
+    is_library = not is_user_module(module_of(type(owner)))
+    for name, value in attributes(owner).items():
+        is_limit = type(name) is str and type(value) is int and value > 0 and _LIMIT_ATTRIBUTE.search(name)
+        if is_limit and (is_library or name in enforced):
+            return Bound(value, f"its {name.rpartition('__')[2].lstrip('_')}")
+    return None
+
+
+def bound_of(
+    container: Any, name: str | None, owner: Any, variables: dict[str, Any], statements: Statements
+) -> Bound | None:
+    """`owner` has the container as an attribute, and `variables` are those in the user's running frames."""
+    own = attributes(owner)
+
+    def lookup(identifier: str) -> object:
+        return owner if identifier == "self" else own.get(identifier, variables.get(identifier))
+
+    for statement in statements.ran() if name else ():
+        for limit in _limits_in(statement, name or "", lookup):
+            if limit and limit > 0:
+                return Bound(limit, f"the limit at line {statement.place[1]}")
+    return _declared_bound(container, owner, statements)

@@ -1,0 +1,35 @@
+"""Names the holder of every block on a device."""
+
+from collections import defaultdict, deque
+from types import FrameType
+
+from ..memory.ledger import Block
+from .heap import Heap, looking
+from .names import steps_of, text_of
+from .tree import build_tree
+
+_MAX_SEPARATE_ENTRIES = 16
+
+
+def holders_of_everything(blocks: dict[int, Block], frames: list[FrameType]) -> dict[str | None, list[Block]]:
+    """Groups every block by holder, with a container's entries as one."""
+    with looking():
+        heap = Heap(blocks, frames, lambda name: False)
+        heap.search_user_variables()
+        heap.search_libraries()
+        groups: defaultdict[str | None, list[Block]] = defaultdict(list)
+        groups[None] = [block for address, block in blocks.items() if address not in heap.owners]
+        for root in build_tree(heap, {address: (block.size, 0) for address, block in blocks.items()}):
+            pending = [root]
+            for branch in pending:
+                is_many = len(branch.children) > 2 and issubclass(type(branch.value), list | deque | set)
+                is_many |= len(branch.children) > _MAX_SEPARATE_ENTRIES
+                if is_many or branch.addresses:
+                    below = branch.typical_path()
+                    varying = {id(each.value) for each in below if len(each.children) > 2}
+                    owned = branch.descendants() if is_many else [branch]
+                    text = text_of(steps_of(heap.path_to(below[-1].value), varying))
+                    groups[text] += (blocks[address] for each in owned for address in each.addresses)
+                if not is_many:
+                    pending += branch.children
+        return {holder: held for holder, held in groups.items() if held}

@@ -1,0 +1,258 @@
+"""A breadth-first search from the program's variables, which gives each object its shortest path from a name."""
+
+import gc
+import sys
+import types
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum
+from types import FrameType
+from typing import Any
+
+from ..frames import stack, variables
+from ..lines.loading import sources
+from ..lines.places import is_user
+from . import tensors
+
+_TOOLS = ("memstep_probe", "_pydev", "pydevd", "debugpy")
+_LEAVES = (
+    int,
+    float,
+    complex,
+    bool,
+    str,
+    bytes,
+    type(None),
+    types.CodeType,
+    types.ModuleType,
+    types.BuiltinFunctionType,
+)
+
+
+@dataclass(eq=False)
+class Root:
+    name: str
+    value: Any
+    library: str | None = None
+    anonymous: bool = False
+
+
+@dataclass(eq=False)
+class Graph:
+    """Stands for all of the autograd graph behind a tensor that no earlier tensor reached."""
+
+    start: Any
+
+
+class _Role(Enum):
+    LEAF = 0
+    PLAIN = 1
+    TENSOR = 2
+    STORAGE = 3
+    ARRAY = 4
+    CLASS = 5
+    NODE = 6
+
+
+def is_user_module(name: object) -> bool:
+    module = sys.modules.get(name) if isinstance(name, str) else None
+    return name == "__main__" or (type(module) is types.ModuleType and vars(module).get("__file__") in sources)
+
+
+def module_of(kind: type) -> str:
+    name = type.__getattribute__(kind, "__module__")
+    return name if isinstance(name, str) else "builtins"
+
+
+def _role(kind: type) -> _Role:
+    torch = sys.modules["torch"]
+    if kind in _LEAVES or issubclass(kind, types.ModuleType) or module_of(kind).startswith(_TOOLS):
+        return _Role.LEAF
+    if issubclass(kind, tensors.tensor_base()):
+        return _Role.TENSOR
+    if issubclass(kind, torch._C.StorageBase):
+        return _Role.STORAGE
+    if "numpy" in sys.modules and issubclass(kind, getattr(sys.modules["numpy"], "ndarray", ())):
+        return _Role.ARRAY
+    if issubclass(kind, type):
+        return _Role.CLASS
+    is_node = issubclass(kind, torch._C._FunctionBase) or getattr(torch._C._functions, kind.__name__, None) is kind
+    return _Role.NODE if is_node else _Role.PLAIN
+
+
+@contextmanager
+def looking() -> Iterator[None]:
+    """No collection, which would be slow over so many new references, and no tensor subclass's code."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with sys.modules["torch"]._C.DisableTorchFunction():
+            yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class Heap:
+    """Holds a reference to all that it has seen, so it must not outlive a look."""
+
+    def __init__(self, wanted: Container[int], frames: list[FrameType], is_carried: Callable[[str], bool]) -> None:
+        self._wanted = wanted
+        self._frames = frames + [each for top in sys._current_frames().values() for each in stack(top)]
+        self._is_carried = is_carried
+        self._roles: dict[type, _Role] = {}
+        self._modules = {name: vars(m) for name, m in list(sys.modules.items()) if type(m) is types.ModuleType}
+        # Every function refers to its module's variables. They are roots, each in its turn.
+        namespaces = [*self._modules.values(), *(frame.f_globals for frame in self._frames)]
+        self.parents: dict[int, Any] = dict.fromkeys(map(id, namespaces))
+        self._seen: list[list[Any]] = []
+        self._nodes: set[Any] = set()
+        self.tensors: list[Any] = []
+        self.owners: dict[int, Any] = {}
+        """By a wanted block's address: the tensor, storage or graph through which it was first reached."""
+
+    def _frame_roots(self, user: bool) -> Iterator[Root]:
+        for frame in dict.fromkeys(self._frames):
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if is_user(frame) == user and not package.startswith(_TOOLS):
+                names = variables(frame) if user or frame.f_code.co_name != "<module>" else {}
+                yield from (Root(name, value, None if user else package) for name, value in names.items())
+
+    def search_user_variables(self) -> None:
+        roots = list(self._frame_roots(user=True))
+        namespaces = {id(frame.f_globals): frame.f_globals for frame in self._frames if is_user(frame)}
+        roots += (Root(name, value) for names in namespaces.values() for name, value in list(names.items()))
+        for module, names in self._modules.items():
+            if is_user_module(module) and id(names) not in namespaces:
+                prefix = "" if module == "__main__" else f"{module}."
+                roots += (Root(f"{prefix}{name}", value) for name, value in list(names.items()))
+        self._spread(root for root in roots if not str(root.name).startswith("__"))
+
+    def search_libraries(self) -> None:
+        self._spread(self._frame_roots(user=False))
+        roots = [
+            Root(f"{module}.{name}", value, module.partition(".")[0])
+            for module, names in self._modules.items()
+            if not module.startswith(_TOOLS) and not is_user_module(module)
+            for name, value in list(names.items())
+            if value is not sys.modules
+        ]
+        self._spread(roots, into_library_classes=True)
+
+    def search_objects(self, objects: list[Any]) -> None:
+        """For containers that no variable names, such as the iterator of a `for` loop that is running."""
+        own = {id(objects), id(self.parents), id(self.owners), id(self.tensors), id(self._seen), *map(id, self._seen)}
+        unreached = [
+            each
+            for each in objects
+            if id(each) not in self.parents and id(each) not in own and self._role_of(type(each)) is _Role.PLAIN
+        ]
+        referred_to = set(map(id, gc.get_referents(*unreached)))
+        tops = (each for each in unreached if id(each) not in referred_to)
+        self._spread(Root(f"<{type(each).__name__}>", each, anonymous=True) for each in tops)
+
+    def _role_of(self, kind: type) -> _Role:
+        role = self._roles.get(kind)
+        if role is None:
+            role = self._roles[kind] = _role(kind)
+        return role
+
+    def _spread(self, roots: Iterable[Root], into_library_classes: bool = False) -> None:
+        queue: list[Any] = []
+        for root in roots:
+            self._enqueue(queue, root.value, root, into_library_classes)
+        while queue:
+            first_new_tensor = len(self.tensors)
+            nodes = self._walk(queue, into_library_classes)
+            queue = []
+            # Graphs come last, so that a tensor with a name is found under its name.
+            for entry in [*sorted(self.tensors[first_new_tensor:], key=self._graph_order), *nodes]:
+                self._walk_graph(entry, queue)
+
+    def _enqueue(self, queue: list[Any], value: Any, parent: Any, into_library_classes: bool = False) -> None:
+        role = self._role_of(type(value))
+        if role is _Role.LEAF or id(value) in self.parents:
+            return
+        if role is _Role.CLASS and not into_library_classes and not is_user_module(module_of(value)):
+            return
+        self.parents[id(value)] = parent
+        queue.append(value)
+
+    def _walk(self, queue: list[Any], into_library_classes: bool) -> list[Any]:
+        """The hot loop: a million objects must take about a second."""
+        parents, roles, referents = self.parents, self._roles, gc.get_referents
+        leaf, plain = _Role.LEAF, _Role.PLAIN
+        nodes = []
+        self._seen.append(queue)
+        for holder in queue:
+            role = roles[type(holder)]
+            if role is _Role.NODE:
+                nodes.append(holder)
+            elif role is not plain:
+                self._follow_hidden_references(holder, role, queue)
+            for value in referents(holder):
+                role = roles.get(type(value))  # type: ignore[assignment]
+                if role is leaf or id(value) in parents:
+                    continue
+                if role is plain:
+                    parents[id(value)] = holder
+                    queue.append(value)
+                else:
+                    self._enqueue(queue, value, holder, into_library_classes)
+        return nodes
+
+    def _follow_hidden_references(self, holder: Any, role: _Role, queue: list[Any]) -> None:
+        if role is _Role.TENSOR:
+            self.tensors.append(holder)
+            self._claim(tensors.addresses(holder), holder)
+            self._enqueue(queue, tensors.gradient(holder), holder)
+        elif role is _Role.STORAGE:
+            with suppress(RuntimeError):
+                self._claim([sys.modules["torch"]._C.StorageBase.data_ptr(holder)], holder)
+        elif role is _Role.ARRAY:
+            self._enqueue(queue, sys.modules["numpy"].ndarray.base.__get__(holder), holder)
+
+    def _claim(self, addresses: list[int], owner: Any) -> None:
+        for address in addresses:
+            if address in self._wanted:
+                self.owners.setdefault(address, owner)
+
+    def _graph_order(self, tensor: Any) -> tuple[bool, int]:
+        """Of the tensors that reach one graph, state that is carried over holds it, and after that the oldest."""
+        node, parent = tensors.read(tensor, "grad_fn"), self.parents[id(tensor)]
+        if node is None:
+            return True, 0
+        while type(parent) is tuple:
+            parent = self.parents[id(parent)]
+        return not (type(parent) is Root and self._is_carried(parent.name)), node._sequence_nr()
+
+    def _walk_graph(self, entry: Any, queue: list[Any]) -> None:
+        start = tensors.read(entry, "grad_fn") if tensors.is_tensor(entry) else entry
+        if start is None or start in self._nodes:
+            return
+        graph = Graph(start)
+        self.parents[id(graph)] = entry
+        self._seen.append([graph])
+        pending = [start]
+        while pending:
+            node = pending.pop()
+            if node is None or node in self._nodes:
+                continue
+            self._nodes.add(node)
+            pending += tensors.inputs_of(node)
+            for value in (*tensors.saved_by(node), *gc.get_referents(node)):
+                if not tensors.is_tensor(value):
+                    self._enqueue(queue, value, graph)  # A custom function's `ctx`, or what a pack hook returned.
+                    continue
+                self._claim(tensors.addresses(value), graph)
+                if (gradient := tensors.gradient(value)) is not None:
+                    self._claim(tensors.addresses(gradient), graph)
+                    pending.append(tensors.read(gradient, "grad_fn"))
+
+    def path_to(self, value: Any) -> list[Any]:
+        """From a `Root` to `value`."""
+        path = [value]
+        while type(path[-1]) is not Root:
+            path.append(self.parents[id(path[-1])])
+        return path[::-1]

@@ -1,0 +1,1 @@
+"""Finds the training loop, whoever owns it."""

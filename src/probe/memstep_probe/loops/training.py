@@ -1,0 +1,90 @@
+"""Hears of backward passes, optimizer steps and model calls, without adding a frame to any of them."""
+
+import re
+import sys
+from collections.abc import Callable
+from enum import Enum
+from types import FrameType
+from typing import Any
+
+from .. import imports, records
+from ..lines.dynamo import never_compile
+from ..lines.loading import sources
+
+_TRAINING_CALL = re.compile(r"\.backward\(|\.fit\(|[Tt]rainer\w*\.train\(|autograd\.grad\(")
+_MAX_CALLS_PROFILED = 20_000
+
+
+class Event(Enum):
+    BACKWARD = 1
+    STEP = 2
+
+
+def source_trains() -> bool:
+    """Whether the user's code could still start training, which makes the loops before that preparation."""
+    return any(_TRAINING_CALL.search(text) for text in tuple(sources.values()))
+
+
+def is_module_call(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "_call_impl" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
+
+
+def listen_for_training(listener: Callable[[Event, FrameType], None]) -> None:
+    """Private API, seen in PyTorch 2.13 and 2.14. Without it, loops are ranked only by whether they run a model."""
+
+    def tell(event: Event) -> None:
+        try:
+            listener(event, sys._getframe(2))
+        except Exception as error:
+            records.report_failure("Memstep may have lost the training loop", error)
+
+    def wrap_backward(autograd: Any) -> None:
+        # Both backward() and grad() call this helper, and it has returned before the pass starts.
+        plain_make_grads = autograd._make_grads
+
+        def make_grads(*args: Any, **options: Any) -> Any:
+            tell(Event.BACKWARD)
+            return plain_make_grads(*args, **options)
+
+        never_compile(make_grads.__code__)
+        autograd._make_grads = make_grads
+
+    def wrap_step(optimizers: Any) -> None:
+        torch = sys.modules["torch"]
+
+        def optimizer_step_code(optimizer: object) -> None:
+            if not torch.compiler.is_compiling():
+                tell(Event.STEP)
+
+        # An empty method that PyTorch calls after each step, for profilers to see.
+        optimizers.Optimizer._optimizer_step_code = optimizer_step_code
+
+    never_compile(tell.__code__)
+    imports.when_defined("torch.autograd", "_make_grads", wrap_backward)
+    imports.when_defined("torch.optim.optimizer", "Optimizer", wrap_step)
+
+
+class ModelCallWatcher:
+    """A profile function that removes itself at the first call of a `torch.nn.Module`, or soon without one."""
+
+    def __init__(self, on_model_call: Callable[[FrameType], None]) -> None:
+        self._on_model_call = on_model_call
+        self._calls_left = 0
+        never_compile(ModelCallWatcher._profile.__code__)
+
+    def start(self) -> None:
+        if sys.getprofile() is None:
+            self._calls_left = _MAX_CALLS_PROFILED
+            sys.setprofile(self._profile)
+
+    def stop(self) -> None:
+        if sys.getprofile() == self._profile:
+            sys.setprofile(None)
+
+    def _profile(self, frame: FrameType, event: str, arg: object) -> None:
+        self._calls_left -= 1
+        if event == "call" and is_module_call(frame):
+            self.stop()
+            self._on_model_call(frame)
+        elif self._calls_left < 0:
+            self.stop()

@@ -1,0 +1,111 @@
+"""Decides when to search the heap, and keeps what the searches found."""
+
+from time import perf_counter
+from types import FrameType
+
+from ..budget import Budget
+from ..holders.accumulators import graph_accumulators
+from ..holders.explain import Holder, find_holders
+from ..holders.keeping import GrowthWatcher
+from ..holders.statements import Statements
+from ..lines.sites import Place
+from ..loops.loop import Loop
+from ..memory.ledger import BEFORE_WATCHING
+from ..records import Record
+from .collector import Collector
+from .growth import DeviceGrowth
+
+_ITERATIONS_BEFORE_LOOKING = 4
+_ACCUMULATOR_CHECKS = (6, 40)
+Line = tuple[str, Place | None]
+
+
+def _rises(growth: DeviceGrowth, place: Place | None) -> int:
+    """Batches of random size set a few records too, so bytes count only while they never fall."""
+    levels = growth.lines[place]
+    steady = levels.all_bytes.falls == 0
+    return max(levels.old_blocks.new_highs, levels.all_bytes.new_highs - 1 if steady else 0)
+
+
+class Investigation:
+    def __init__(self, loop: Loop, statements: Statements, collector: Collector) -> None:
+        self._loop = loop
+        self._statements = statements
+        self._collector = collector
+        self._budget = Budget(free_seconds=0.4, share=0.05)
+        self._rises_when_looked: dict[Line, int] = {}
+        self._holders: list[Holder] = []
+        self._growth_watcher = GrowthWatcher()
+        self._accumulators: list[Record] = []
+        self._accumulator_checks = list(_ACCUMULATOR_CHECKS)
+        self._searched_everything = False
+        self.line_ended = self._growth_watcher.line_ended
+
+    def look_if_due(
+        self, devices: list[DeviceGrowth], frames: list[FrameType], iteration: int, settled_at: int, past_an_epoch: bool
+    ) -> bool:
+        if iteration < settled_at + _ITERATIONS_BEFORE_LOOKING:
+            return False
+        if self._accumulator_checks and iteration >= settled_at + self._accumulator_checks[0]:
+            del self._accumulator_checks[0]
+            self._accumulators = self._accumulators or graph_accumulators(frames, self._statements)
+        rises = self._suspects(devices, least=2)
+        is_new = not rises.keys() <= self._rises_when_looked.keys()
+        has_grown = any(count >= 4 * self._rises_when_looked.get(line, 0) for line, count in rises.items())
+        # After a search of every object, another would take as long and find no more.
+        worth_repeating = self._budget.allows() and not self._searched_everything
+        if not (is_new or (rises and (has_grown or past_an_epoch) and worth_repeating)):
+            return False
+        self._look(devices, rises, frames, iteration, settled_at)
+        return True
+
+    def look_at_all(
+        self, devices: list[DeviceGrowth], frames: list[FrameType], iteration: int, settled_at: int
+    ) -> None:
+        """For a scan that ends now, perhaps too early for `look_if_due`."""
+        rises = self._suspects(devices, least=1)
+        if rises and not (self._searched_everything and rises.keys() <= self._rises_when_looked.keys()):
+            self._look(devices, rises, frames, iteration, settled_at)
+
+    @staticmethod
+    def _suspects(devices: list[DeviceGrowth], least: int) -> dict[Line, int]:
+        rises = {(g.ledger.allocator.name, place): _rises(g, place) for g in devices for place in g.lines}
+        return {line: count for line, count in rises.items() if count >= least}
+
+    def _look(
+        self,
+        devices: list[DeviceGrowth],
+        rises: dict[Line, int],
+        frames: list[FrameType],
+        iteration: int,
+        settled_at: int,
+    ) -> None:
+        started = perf_counter()
+        self._rises_when_looked |= rises
+        suspects = {
+            address: (growth.ledger.allocator.name, block)
+            for growth in devices
+            for address, block in growth.ledger.blocks.items()
+            if (growth.ledger.allocator.name, block.origin.place) in rises and block.origin.iteration != BEFORE_WATCHING
+        }
+        self._growth_watcher.clear()
+        self._holders = find_holders(
+            suspects,
+            frames,
+            range(settled_at - 1, iteration),
+            self._statements,
+            self._all_objects,
+            self._growth_watcher,
+        )
+        self._budget.spend_since(started)
+
+    def _all_objects(self) -> list[object]:
+        self._searched_everything = True
+        return self._collector.all_objects()
+
+    def record(self) -> Record:
+        holders = [holder.record(self._statements, self._growth_watcher, self._loop) for holder in self._holders]
+        return {"holders": holders, "accumulators": self._accumulators}
+
+    def close(self) -> None:
+        self._growth_watcher.clear()

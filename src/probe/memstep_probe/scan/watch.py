@@ -1,0 +1,176 @@
+"""Watches one loop: compares live memory at the same point of its iterations, and looks for holders of what grows."""
+
+from time import perf_counter
+from types import FrameType
+
+from ..budget import Budget
+from ..frames import stack
+from ..holders.cycles import CycleExplainer
+from ..holders.statements import Statements
+from ..lines.places import place_record
+from ..lines.sites import Kind, Place
+from ..loops.loop import Loop
+from ..memory.collected import CollectedBytes
+from ..memory.devices import Devices
+from ..memory.history import History
+from ..memory.ledger import Ledgers, Origin
+from ..memory.resident import resident_bytes
+from ..records import Record
+from .collector import Collector
+from .follower import LineFollower
+from .growth import DeviceGrowth
+from .investigation import Investigation
+from .series import Series
+
+_ITERATIONS_ALWAYS_CHECKED = 24
+_RISES_BEFORE_A_FALL_MATTERS = 4
+
+
+class Watch:
+    def __init__(
+        self, loop: Loop, frame: FrameType, devices: Devices, history: History, collector: Collector, skip: int
+    ) -> None:
+        self.loop = loop
+        self._devices = devices
+        self._collector = collector
+        self._first_iteration = self.completed = max(0, loop.passes - 1)
+        # Two iterations fill the series of old blocks, however warm the program is.
+        self.settled_at = max(skip, self.completed + 2)
+        self._checked_at = self.completed
+        self._ledgers = Ledgers(devices, history)
+        self._growth: list[DeviceGrowth] = []
+        self._resident = Series()
+        self._collected = CollectedBytes(devices)
+        self._collections_at_start = collector.program_collections
+        self._budget = Budget(free_seconds=0.5, share=0.1)
+        self._total_bytes = 0
+        self._rises = 0
+        self._first_starts = self._starts = loop.starts
+        self._outer_passes = loop.outermost.passes
+        self._outer_pass_ends: list[int] = []
+        self._had_gap = True
+        self._follower = LineFollower(frame, self._line_ended, self._gap_began)
+        statements = Statements(lambda: {site.place for site in self._follower.hits if site.kind is Kind.LINE})
+        self._investigation = Investigation(loop, statements, collector)
+        self._cycles = CycleExplainer(statements)
+
+    def _origin(self, place: Place | None) -> Origin:
+        return Origin(place, self.completed + 1)
+
+    def _line_ended(self, place: Place | None) -> None:
+        self._investigation.line_ended(place)
+        self._ledgers.line_ended(self._origin(place))
+
+    def _gap_began(self) -> None:
+        self._had_gap = True
+        if self._devices.cpu:
+            self._ledgers.all[0].forget_places(self.completed)
+
+    def iteration(self, frame: FrameType) -> bool:
+        """Returns whether there is news to report."""
+        news = False
+
+        def work() -> None:
+            nonlocal news
+            news = self._end_iteration(frame)
+            self._follower.iteration_began(frame)
+
+        self._follower.exclusively(work)
+        return news
+
+    def _end_iteration(self, frame: FrameType) -> bool:
+        loop = self.loop
+        if loop.passes - 1 <= self.completed:
+            return False
+        running = self._follower.running
+        if running:
+            self._line_ended(running)
+        origin = self._origin(None)
+        self.completed = loop.passes - 1
+        if loop.outer and loop.outermost.passes != self._outer_passes:
+            self._outer_passes = loop.outermost.passes
+            self._outer_pass_ends = [*self._outer_pass_ends[-15:], self.completed]
+        if not self._check_is_due():
+            return False
+        started = perf_counter()
+        self._check(origin)
+        self._budget.spend_since(started)
+        past_an_epoch = bool(self._outer_pass_ends) and self.completed == self._outer_pass_ends[-1] + 2
+        looked = self._investigation.look_if_due(
+            self._growth, list(stack(frame)), self.completed, self.settled_at, past_an_epoch
+        )
+        return looked or past_an_epoch
+
+    def _check_is_due(self) -> bool:
+        """Beyond the budget, the iterations that must not be missed are those in which a list may have been cleared."""
+        total = sum(self._devices.allocated().values())
+        fell = total < self._total_bytes and self._rises >= _RISES_BEFORE_A_FALL_MATTERS
+        self._rises = self._rises + 1 if total > self._total_bytes else 0
+        self._total_bytes = total
+        restarted = self.loop.starts != self._starts
+        self._starts = self.loop.starts
+        early = self.completed - self._first_iteration <= _ITERATIONS_ALWAYS_CHECKED
+        return early or fell or restarted or self._budget.allows()
+
+    def _update(self, origin: Origin) -> None:
+        self._ledgers.bring_up_to_date(origin)
+        self._growth += map(DeviceGrowth, self._ledgers.all[len(self._growth) :])
+
+    def _check(self, origin: Origin) -> None:
+        self._update(origin)
+        self._collect_garbage(origin)
+        followed = not self._had_gap and self.completed == self._checked_at + 1
+        for growth in self._growth:
+            growth.add_point(self.completed, followed)
+        self._checked_at, self._had_gap = self.completed, self._follower.running is None
+        if (resident := resident_bytes()) is not None:
+            self._resident.add(self.completed, resident - (self._devices.cpu.allocated() if self._devices.cpu else 0))
+
+    def _collect_garbage(self, origin: Origin) -> None:
+        collected_earlier = self._collected.take()
+        has_cycle = any(growth.garbage.new_highs for growth in self._growth)
+        self._collector.collect(self._cycles.explain if has_cycle and self._cycles.wants_garbage else None)
+        if self._collected.take():
+            before = [growth.bytes_by_line() for growth in self._growth]
+            self._update(origin)
+            for growth, earlier in zip(self._growth, before, strict=False):
+                name = growth.ledger.allocator.name
+                growth.add_garbage(earlier - growth.bytes_by_line(), collected_earlier.get(name, 0))
+
+    def look_now(self, frames: list[FrameType], dying: bool) -> None:
+        def work() -> None:
+            self._update(self._origin(self._follower.running))
+            settled_at = self._first_iteration + 1 if dying else self.settled_at
+            self._investigation.look_at_all(self._growth, frames, self.completed, settled_at)
+
+        self._follower.exclusively(work)
+
+    @property
+    def ledgers(self) -> Ledgers:
+        return self._ledgers
+
+    def evidence(self) -> Record:
+        follower = self._follower
+        collections = self._collector.program_collections - self._collections_at_start
+        return {
+            "loop": place_record(self.loop.place),
+            "work": self.loop.work.name.lower(),
+            "started": self.loop.passes,
+            "watchedFrom": self._first_iteration,
+            "settledAt": self.settled_at,
+            "checkedAt": self._checked_at,
+            "epochsEnded": self.loop.starts - self._first_starts,
+            "outerPassEnds": self._outer_pass_ends,
+            "validationRan": any(map(follower.is_rare, follower.first_ran_without_gradients)),
+            "programCollections": collections,
+            "resident": self._resident.points,
+            "devices": [growth.record(by_line=not follower.had_gaps) for growth in self._growth],
+            "cycle": self._cycles.explanation,
+            **self._investigation.record(),
+        }
+
+    def close(self) -> None:
+        self._follower.stop()
+        self._investigation.close()
+        self._collected.stop()
+        self._ledgers.close()

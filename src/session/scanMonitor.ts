@@ -1,0 +1,107 @@
+import { hasSeenEnough, scanReport, type ScanState } from "../analysis/scan/verdict";
+import { formatCount } from "../analysis/sizes";
+import { placeLabel } from "../model/place";
+import type { ProbeRecord } from "../model/probeRecords";
+import type { Evidence } from "../model/scanEvidence";
+import type { ScanOptions, ScanProgress, ScanReport } from "../model/scanReport";
+import type { Recorder } from "./recorder";
+import type { Sources } from "./sources";
+
+const DEFAULT_SECONDS = 60;
+
+/** The options as the probe takes them. Asking for a number of iterations, or for the end, lifts the default budget. */
+export function probeScanOptions(options: ScanOptions): ScanOptions {
+  const unlimited = options.toEnd || options.iterations !== undefined;
+  return {
+    ...options,
+    maxSeconds: options.toEnd ? undefined : (options.maxSeconds ?? (unlimited ? undefined : DEFAULT_SECONDS)),
+  };
+}
+
+/** Follows a scan's evidence: records progress and provisional reports, and says when enough has been seen. */
+export class ScanMonitor {
+  /** Resolves when a process has ended its scan before its program's end. */
+  readonly concluded: Promise<void>;
+  private conclude = (): void => undefined;
+  private readonly latest = new Map<string, Evidence>();
+  private readonly state: Omit<ScanState, "evidence">;
+
+  constructor(
+    private readonly options: ScanOptions,
+    private readonly recorder: Recorder,
+    private readonly sources: Sources,
+    private readonly tellProbeToStop: () => void,
+  ) {
+    this.state = {
+      oom: null,
+      finished: false,
+      toldBecause: null,
+      failure: null,
+      namedLoop: options.loop !== undefined,
+    };
+    this.concluded = new Promise((resolve) => (this.conclude = resolve));
+    this.progress("starting", "Starting the program, and waiting for its training loop");
+  }
+
+  get isWatching(): boolean {
+    return this.latest.size > 0;
+  }
+
+  onRecord(record: ProbeRecord, pid: number): void {
+    if (this.state.finished) return;
+    if (record.type === "outOfMemory") this.state.oom ??= record.oom;
+    if (record.type !== "evidence") return;
+    this.latest.set(`${pid} ${record.watch}`, record);
+    if (record.ending === "told" || record.ending === "time" || record.ending === "iterations") {
+      this.progress("ending", "Ending the scan");
+      this.tellProbeToStop(); // The program's other processes.
+      this.conclude();
+    } else if (record.ending === null) {
+      this.onProgress(record);
+    }
+  }
+
+  cancel(): void {
+    this.stop("cancelled");
+  }
+
+  finish(failure: string | null): ScanReport {
+    Object.assign(this.state, { finished: true, failure });
+    this.recorder.add({ type: "scanProgress", progress: null });
+    return this.record(scanReport(this.whole()));
+  }
+
+  private whole(): ScanState {
+    return { ...this.state, evidence: [...this.latest.values()] };
+  }
+
+  private onProgress({ preparing, loop, started }: Evidence): void {
+    if (this.state.toldBecause) return;
+    const where = `the loop at ${placeLabel(loop)}: iteration ${formatCount(started)}`;
+    if (preparing) return this.progress("preparing", `Waiting for training to start, in ${where}`);
+    this.progress("watching", `Watching ${where}`);
+    const report = scanReport(this.whole());
+    if (report.findings.length || this.recorder.recording.scan?.provisional) this.record(report);
+    const mayStopEarly = !this.options.toEnd && this.options.iterations === undefined;
+    if (mayStopEarly && hasSeenEnough(this.whole())) this.stop("outlastedEpoch");
+  }
+
+  private stop(because: NonNullable<ScanState["toldBecause"]>): void {
+    if (this.state.finished) return;
+    this.state.toldBecause ??= because;
+    this.progress("ending", "Waiting for the iteration to end");
+    this.tellProbeToStop();
+  }
+
+  private progress(phase: ScanProgress["phase"], message: string): void {
+    this.recorder.add({ type: "scanProgress", progress: { phase, message } });
+  }
+
+  private record(report: ScanReport): ScanReport {
+    const { loop, oom, findings, notes } = report;
+    const places = [loop, oom, ...notes, ...findings.flatMap((finding) => [finding.keptAt, ...finding.allocatedAt])];
+    for (const place of places) if (place?.file) this.sources.record(place.file);
+    this.recorder.add({ type: "scan", report });
+    return report;
+  }
+}

@@ -1,0 +1,84 @@
+import { findingHeadline } from "../analysis/scan/wording";
+import type { Place } from "../model/place";
+import type { Entry } from "../model/recording";
+import type { Verdict } from "../model/scanReport";
+import { Recorder } from "../session/recorder";
+import { runScan } from "../session/scanRun";
+import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
+import { checkOutputs, writeOutputs } from "./outputFiles";
+import { scanText } from "./scanText";
+import { painter, remark } from "./style";
+
+interface Options extends ProgramOptions {
+  loop?: Place;
+  skip?: number;
+  iterations?: number;
+  maxTime?: number;
+  toEnd?: boolean;
+  keepRunning?: boolean;
+}
+
+const EXIT_CODES: Record<Verdict, number> = { clean: 0, leak: 1, cycle: 1, oom: 1, inconclusive: 2 };
+
+/** Each phase once, and the first finding. More would drown the program's own output. */
+function progressRemarks(): (entry: Entry) => void {
+  const said = new Set<string>();
+  const once = (key: string, message: string) => void (!said.has(key) && said.add(key) && remark(message));
+  return (entry) => {
+    if (entry.type === "notice") remark(entry.message);
+    if (entry.type === "scanProgress" && entry.progress && entry.progress.phase !== "ending") {
+      once(entry.progress.phase, entry.progress.message.replace(/: iteration [\d,]+$/, "."));
+    }
+    const finding = entry.type === "scan" && entry.report.provisional && entry.report.findings[0];
+    if (finding) once("finding", `Provisional, while the scan goes on: ${findingHeadline(finding, entry.report)}`);
+  };
+}
+
+export function scanCommand(distDir: string): ProgramCommand {
+  const command = new ProgramCommand("scan");
+  return command
+    .description("run the program, and name the line that leaks, the line that keeps the memory, and the fix")
+    .option("--loop <file:line>", "the loop to watch (default: the training loop)", parsePlace)
+    .option("--skip <n>", "iterations to leave out as warm-up (default: 2)", wholeNumber(0))
+    .option("--iterations <n>", "end after this many iterations past the warm-up", wholeNumber(1))
+    .option("--max-time <seconds>", "the budget for looping; start-up does not count (default: 60)", positiveNumber)
+    .option("--to-end", "watch until the program ends")
+    .option("--keep-running", "let the program run on after the scan")
+    .addHelpText(
+      "after",
+      "\nExits with 0 when clean, 1 for a leak, a cycle or out of memory, and 2 when it cannot tell.",
+    )
+    .addHelpText(
+      "after",
+      "\nExamples:\n  memstep scan train.py --epochs 3\n  memstep scan --max-time 300 -- torchrun train.py",
+    )
+    .action(async (options: Options) => {
+      const launch = command.launch(true);
+      checkOutputs(options);
+      const recorder = new Recorder();
+      recorder.onEntry(progressRemarks());
+      const [cancel, stopProgram] = [new AbortController(), new AbortController()];
+      process.on("SIGINT", () => {
+        if (cancel.signal.aborted) return stopProgram.abort();
+        remark("Ending after this iteration. Press Ctrl+C again to end now.");
+        cancel.abort();
+      });
+      for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => stopProgram.abort());
+
+      const { loop, skip, iterations, maxTime: maxSeconds, toEnd, keepRunning } = options;
+      const { report, exited } = await runScan({
+        distDir,
+        launch,
+        recorder,
+        options: { loop, skip, iterations, maxSeconds, toEnd, keepRunning },
+        output: "inherit",
+        signal: cancel.signal,
+        stopProgram: stopProgram.signal,
+      });
+      cancel.abort(); // From here on, Ctrl+C is meant for a program that was left running.
+      console.log(`\n${scanText(report, recorder.recording, painter(process.stdout))}`);
+      writeOutputs(options, recorder.recording);
+      await exited;
+      process.exitCode = EXIT_CODES[report.verdict];
+    });
+}

@@ -1,0 +1,54 @@
+import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
+import { formatBytes } from "../analysis/sizes";
+import { placeLabel, sourceLines, type Place } from "../model/place";
+import type { Recording } from "../model/recording";
+import type { Finding, Fix, OutOfMemory, ScanReport } from "../model/scanReport";
+import { inert, type Paint } from "./style";
+
+const LINES_SHOWN = 3;
+const HOLDERS_SHOWN = 10;
+
+const row = (label: string, text: string, paint: Paint) => `  ${paint("dim", label.padEnd(9))}  ${inert(text)}`;
+
+function withSource(place: Place, recording: Recording): string {
+  const source = sourceLines(recording.sources.get(place.file) ?? "")[place.line - 1] ?? "";
+  return `${placeLabel(place)}  ${source.trim()}`;
+}
+
+function fixText({ advice, edit }: Fix): string {
+  return edit ? edit.after.trim().replace(/\n\s*/g, " ") : advice;
+}
+
+function findingRows(finding: Finding, report: ScanReport, recording: Recording, paint: Paint): string[] {
+  const { allocatedAt, keptAt, chain, library, fix } = finding;
+  const rows = [paint("red", inert(findingHeadline(finding, report)))];
+  for (const [index, line] of allocatedAt.slice(0, LINES_SHOWN).entries()) {
+    const share = allocatedAt.length > 1 ? `  (${formatBytes(line.bytesPerIteration)})` : "";
+    rows.push(row(index ? "" : "allocated", withSource(line, recording) + share, paint));
+  }
+  if (keptAt) rows.push(row("kept by", withSource(keptAt, recording), paint));
+  if (chain.length) rows.push(row("held via", chain.join(" → ") + (library ? ` (in ${library})` : ""), paint));
+  if (fix) rows.push(row("fix", fixText(fix), paint));
+  return rows;
+}
+
+export function outOfMemoryRows(oom: OutOfMemory, paint: Paint): string[] {
+  const holders = oom.largest.slice(0, HOLDERS_SHOWN).map(({ bytes, holder, allocatedAt }) => {
+    const origin = allocatedAt ? `  (allocated at ${placeLabel(allocatedAt)})` : "";
+    return `  ${formatBytes(bytes).padStart(10)}  ${inert((holder ?? "no Python holder") + origin)}`;
+  });
+  return [paint("red", inert(outOfMemoryHeadline(oom))), ...holders];
+}
+
+export function scanText(report: ScanReport, recording: Recording, paint: Paint): string {
+  const blocks = report.findings.map((finding) => findingRows(finding, report, recording, paint));
+  if (report.oom) blocks.unshift(outOfMemoryRows(report.oom, paint));
+  if (!blocks.length)
+    blocks.push([paint(report.verdict === "clean" ? "green" : "yellow", `${verdictHeadline(report)}.`)]);
+  for (const { message, file, line, fix } of report.notes) {
+    const where = file && line ? [row("at", withSource({ file, line }, recording), paint)] : [];
+    blocks.push([`Note: ${inert(message)}`, ...where, ...(fix ? [row("fix", fixText(fix), paint)] : [])]);
+  }
+  blocks.push([paint("dim", inert(report.summary))]);
+  return blocks.map((rows) => rows.join("\n")).join("\n\n");
+}
