@@ -1,0 +1,23 @@
+import type { Place } from "../model/place";
+import type { Extent } from "./memoryChart";
+import type { PageMessage } from "./protocol";
+
+/** What the user has chosen on the page. The host keeps it while the page is hidden or reloads. */
+export interface ViewState {
+  snapshotId: string;
+  tab: "steps" | "scan";
+  /** Null until the user picks one. */
+  device: string | null;
+  zoom: Extent | null;
+  /** Null to follow the latest stop. A line that never ran has no sample. */
+  selection: { place: Place | null; sampleId: number | null } | null;
+  /** The latest sample when `selection` was made: a newer one ends it. */
+  latestSampleId: number | null;
+}
+
+/** Whatever shows the page. */
+export interface Host {
+  postMessage(message: PageMessage): void;
+  getState(): ViewState | undefined;
+  setState(state: ViewState): void;
+}

@@ -1,0 +1,55 @@
+import { verdictHeadline } from "../analysis/scan/wording";
+import { formatCount } from "../analysis/sizes";
+import type { Recording } from "../model/recording";
+import type { ScanReport } from "../model/scanReport";
+import { element, fill, setText } from "./dom";
+import { MemoryChart, type Series } from "./memoryChart";
+import { ScanCards, type CardIntents } from "./scanCards";
+
+/** A scan's progress, verdict, findings and per-iteration curve. */
+export class ScanView {
+  readonly node: HTMLElement;
+  private readonly progress = element("p", { class: "progress" });
+  private readonly verdict = element("h2", { class: "verdict", "aria-live": "polite" });
+  private readonly summary = element("p", { class: "summary" });
+  private readonly cards = element("div", { class: "cards" });
+  private readonly chart = new MemoryChart({
+    description: "Allocated memory at the same point of each iteration.",
+    xTitle: "Iteration",
+    tooltipTitle: (iteration) => `Iteration ${formatCount(iteration)}`,
+  });
+  private shown: ScanReport | null | undefined;
+
+  constructor(private readonly intents: CardIntents) {
+    const parts = [this.progress, this.verdict, this.summary, this.cards, this.chart.node];
+    this.node = element("section", { class: "scan", "aria-label": "Scan" }, ...parts);
+  }
+
+  render({ scan, scanProgress, sources }: Recording, previous: ScanReport | null): void {
+    setText(this.progress, scanProgress?.message ?? "");
+    if (scan === this.shown) return;
+    // A provisional report grows into the next, so only a fresh one resets the zoom.
+    const zoom = this.shown?.provisional ? undefined : null;
+    this.shown = scan;
+    this.verdict.dataset.verdict = scan?.verdict ?? "";
+    this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
+    setText(this.verdict, scan ? verdictHeadline(scan) : "");
+    setText(this.summary, scan?.summary ?? "");
+    fill(this.cards, ...(scan ? new ScanCards(scan, sources, this.intents).all(previous) : []));
+
+    const series = scan ? [...curvesOf(scan, "area"), ...(previous ? curvesOf(previous, "dashed") : [])] : [];
+    this.chart.node.hidden = !series.some(({ points }) => points.length > 1);
+    this.chart.render(series, null, zoom);
+  }
+}
+
+const CURVE_COLORS = ["--allocated", "--reserved", "--peak"] as const;
+
+function curvesOf(report: ScanReport, style: "area" | "dashed"): Series[] {
+  return report.curves.map(({ device, points }, index) => ({
+    label: style === "area" ? `Allocated on ${device}` : `Before, on ${device}`,
+    color: style === "area" ? (CURVE_COLORS[index % CURVE_COLORS.length] ?? "--allocated") : "--muted",
+    style,
+    points: points.map(({ iteration, allocatedBytes }) => ({ x: iteration, y: allocatedBytes })),
+  }));
+}

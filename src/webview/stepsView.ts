@@ -1,0 +1,125 @@
+import { exactFigures, hasNotablePeak, spanTitle } from "../analysis/lineHints";
+import { devicesOf, lineHistories, placeOf, type LineHistories } from "../analysis/lineHistories";
+import { formatCount } from "../analysis/sizes";
+import { fileName, type Place } from "../model/place";
+import { emptyRecording, type DeviceSample, type Recording, type Sample } from "../model/recording";
+import { element, fill, setChoices, setText } from "./dom";
+import type { ViewState } from "./host";
+import { MemoryChart, type Extent, type Series } from "./memoryChart";
+import { SourceView } from "./sourceView";
+
+export interface StepsIntents {
+  change(state: Partial<ViewState>): void;
+  reveal(place: Place): void;
+}
+
+/** The annotated source and the timeline, which share one selection. */
+export class StepsView {
+  readonly node: HTMLElement;
+  private readonly deviceChoice = element("select", { "aria-label": "Device" });
+  private readonly fileChoice = element("select", { "aria-label": "File" });
+  private readonly title = element("h2");
+  private readonly figures = element("dl", { class: "figures" });
+  private readonly source = new SourceView((line) => this.selectLine({ file: this.fileChoice.value, line }));
+  private readonly chart = new MemoryChart({
+    description: "Memory at each stop. Left and right arrows move between stops.",
+    xTitle: "Stop",
+    tooltipTitle: (id) => this.titleOf(this.sampleWith(id)),
+    onPick: (id) => this.selectSample(this.sampleWith(id)),
+    onZoom: (zoom) => this.intents.change({ zoom }),
+  });
+  private recording = emptyRecording();
+  private histories: LineHistories = new Map();
+  private zoom: Extent | null = null;
+
+  constructor(private readonly intents: StepsIntents) {
+    this.deviceChoice.addEventListener("change", () => intents.change({ device: this.deviceChoice.value }));
+    this.fileChoice.addEventListener("change", () => {
+      const file = this.fileChoice.value;
+      this.selectLine({ file, line: this.histories.get(file)?.keys().next().value ?? 1 });
+    });
+    const details = element("div", { class: "details", "aria-live": "polite" }, this.title, this.figures);
+    this.node = element(
+      "section",
+      { class: "steps", "aria-label": "Steps" },
+      element("div", { class: "timeline" }, this.deviceChoice, this.chart.node, details),
+      element("div", { class: "listing" }, this.fileChoice, this.source.node),
+    );
+  }
+
+  render(recording: Recording, state: ViewState): void {
+    this.recording = recording;
+    this.zoom = state.zoom;
+    this.histories = lineHistories(recording.samples);
+    const devices = devicesOf(recording.samples);
+    const device = devices.find((name) => name === state.device) ?? devices[0];
+    const sample = state.selection ? this.sampleWith(state.selection.sampleId) : recording.samples.at(-1);
+    const place = state.selection?.place ?? (sample && placeOf(sample));
+    const files = [...recording.sources.keys()];
+    const file = place?.file ?? files[0] ?? "";
+
+    setChoices(this.deviceChoice, devices, device);
+    setChoices(this.fileChoice, files, file, fileName);
+    this.source.render(recording.sources.get(file) ?? "", this.histories.get(file), device);
+    this.chart.render(seriesOf(recording.samples, device), sample?.id ?? null, state.zoom);
+    this.renderDetails(sample, device);
+    this.source.select(place?.line ?? null);
+  }
+
+  private renderDetails(sample: Sample | undefined, device: string | undefined): void {
+    const measured = sample?.devices.find((each) => each.device === device);
+    const unmeasured = sample && !measured ? `. ${device ?? "PyTorch"} was not in use yet` : "";
+    setText(this.title, this.titleOf(sample) + unmeasured);
+    const figures = measured ? exactFigures(measured) : [];
+    if (this.figures.textContent === figures.flat().join("")) return;
+    fill(this.figures, ...figures.flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]));
+  }
+
+  private titleOf(sample: Sample | undefined): string {
+    return sample ? `Stop ${formatCount(sample.id)}: ${spanTitle(sample)}` : "This line was not stepped over";
+  }
+
+  private sampleWith(id: number | null): Sample | undefined {
+    return this.recording.samples.findLast((sample) => sample.id === id);
+  }
+
+  private selectLine(place: Place): void {
+    const history = this.histories.get(place.file)?.get(place.line);
+    this.select(place, history?.executions.at(-1) ?? history?.range ?? undefined);
+  }
+
+  private selectSample(sample: Sample | undefined): void {
+    if (sample) this.select(placeOf(sample), sample);
+  }
+
+  private select(place: Place | null, sample: Sample | undefined): void {
+    this.intents.change({
+      selection: { place, sampleId: sample?.id ?? null },
+      zoom: this.zoom && sample ? slideToInclude(this.zoom, sample.id) : this.zoom,
+    });
+    if (place) this.intents.reveal(place);
+  }
+}
+
+function slideToInclude({ min, max }: Extent, x: number): Extent {
+  const shift = Math.min(0, x - min) + Math.max(0, x - max);
+  return { min: min + shift, max: max + shift };
+}
+
+function seriesOf(samples: Sample[], device: string | undefined): Series[] {
+  const points = (bytesOf: (measured: DeviceSample) => number | null) => {
+    const found = [];
+    for (const { id, devices } of samples) {
+      const measured = devices.find((each) => each.device === device);
+      const y = measured ? bytesOf(measured) : null;
+      if (y !== null) found.push({ x: id, y });
+    }
+    return found;
+  };
+  const notablePeak = (measured: DeviceSample) => (hasNotablePeak(measured) ? measured.peakBytes : null);
+  return [
+    { label: `Allocated on ${device}`, color: "--allocated", style: "area", points: points((m) => m.allocatedBytes) },
+    { label: "Reserved", color: "--reserved", style: "dashed", points: points((m) => m.reservedBytes) },
+    { label: "Peak", color: "--peak", style: "marks", points: points(notablePeak) },
+  ];
+}
