@@ -1,0 +1,57 @@
+import * as vscode from "vscode";
+import { registerCommands, showingErrors } from "./commands";
+import { DebugSessions } from "./debugSessions";
+import { DocumentLines } from "./documentLines";
+import { Hints } from "./hints";
+import { COMMANDS, DEBUG_TYPE } from "./ids";
+import { LaunchConfigurations } from "./launchConfigurations";
+import { announceNotices } from "./notices";
+import { Panel, type PageIntent } from "./panel";
+import { ProblemsView } from "./problemsView";
+import { QuickFixes } from "./quickFixes";
+import { SavedRecording } from "./savedRecording";
+import { Scans } from "./scans";
+import { ShownRecording } from "./shownRecording";
+import { createStatusBarItem } from "./statusBar";
+
+/** Wires the editor's parts together. Returns a function that ends every program which Memstep started. */
+export function activateEditor(context: vscode.ExtensionContext): () => Promise<unknown> {
+  const distDir = context.asAbsolutePath("dist");
+  const memory = context.workspaceState;
+  const log = vscode.window.createOutputChannel("Memstep", { log: true });
+  const shown = new ShownRecording();
+  const storage = (context.storageUri ?? context.globalStorageUri).fsPath;
+  const saved = new SavedRecording(shown, storage, (error) => log.error("The last recording was not kept.", error));
+  const lines = new DocumentLines(shown);
+  const quickFixes = new QuickFixes(shown, lines);
+  const configurations = new LaunchConfigurations(log);
+
+  const obey = (intent: PageIntent) => {
+    switch (intent.type) {
+      case "reveal":
+        return lines.reveal(intent.place);
+      case "applyFix":
+        return quickFixes.apply(intent.place);
+      case "action":
+        return vscode.commands.executeCommand(COMMANDS[intent.action]);
+    }
+  };
+  const panel = new Panel(context.extensionUri, shown, (intent) => void showingErrors(log, () => obey(intent)));
+  const sessions = new DebugSessions(distDir, shown, () => panel.showForNewRun());
+  const scans = new Scans({ distDir, memory, shown, panel, sessions, configurations });
+
+  context.subscriptions.push(
+    saved,
+    shown,
+    panel,
+    new Hints(shown, lines),
+    new ProblemsView(shown, lines),
+    createStatusBarItem(shown),
+    announceNotices(shown),
+    registerCommands({ log, memory, shown, panel, scans }),
+    vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),
+    vscode.languages.registerCodeActionsProvider({ scheme: "file" }, quickFixes, QuickFixes.metadata),
+    log,
+  );
+  return () => Promise.all([sessions.close(), scans.close()]);
+}

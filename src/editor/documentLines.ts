@@ -1,0 +1,71 @@
+import { realpathSync } from "node:fs";
+import * as vscode from "vscode";
+import { mapLines, type LineMapping, type MappedLine } from "../analysis/lineMapping";
+import type { Place } from "../model/place";
+import type { ShownRecording } from "./shownRecording";
+
+/** Ties the lines of a recording, which are those of the text as it ran, to documents as they are now. */
+export class DocumentLines {
+  private readonly mappings = new WeakMap<vscode.TextDocument, { version: number; ran: string; lines: LineMapping }>();
+  private readonly realPaths = new Map<string, string>();
+
+  constructor(private readonly shown: ShownRecording) {}
+
+  /** The recording's name for a document's file, if it ran. */
+  recordedFile(document: vscode.TextDocument): string | undefined {
+    return [...this.shown.recording.sources.keys()].find((file) => this.shows(document, file));
+  }
+
+  openDocument(file: string): vscode.TextDocument | undefined {
+    return vscode.workspace.textDocuments.find((document) => this.shows(document, file));
+  }
+
+  /** Where a recorded line stands in `document`, or undefined if it has been deleted. */
+  current(document: vscode.TextDocument, { file, line }: Place): MappedLine | undefined {
+    const ran = this.shown.recording.sources.get(file);
+    if (ran === undefined) return line >= 1 && line <= document.lineCount ? { line, edited: false } : undefined;
+    let mapping = this.mappings.get(document);
+    if (mapping?.version !== document.version || mapping.ran !== ran) {
+      mapping = { version: document.version, ran, lines: mapLines(ran, document.getText()) };
+      this.mappings.set(document, mapping);
+    }
+    return mapping.lines.get(line);
+  }
+
+  /** Selects a recorded line in an editor beside the panel, and leaves the focus where it is. */
+  async reveal(place: Place): Promise<vscode.TextDocument> {
+    const document = this.openDocument(place.file) ?? (await vscode.workspace.openTextDocument(place.file));
+    const editors = vscode.window.visibleTextEditors;
+    const viewColumn = (editors.find((editor) => editor.document === document) ?? editors[0])?.viewColumn;
+    const line = this.current(document, place)?.line;
+    const start = line === undefined ? undefined : codeRange(document, line).start;
+    const selection = start && new vscode.Range(start, start);
+    await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? 1, selection, preserveFocus: true });
+    if (!start) vscode.window.setStatusBarMessage("Memstep: that line has been deleted since it ran.", 4000);
+    return document;
+  }
+
+  private shows({ uri }: vscode.TextDocument, file: string): boolean {
+    return uri.scheme === "file" && this.realPath(uri.fsPath) === this.realPath(file);
+  }
+
+  // Python may know a file by the target of a link through which the editor opened it.
+  private realPath(file: string): string {
+    let real = this.realPaths.get(file);
+    if (real === undefined) {
+      try {
+        real = realpathSync.native(file);
+      } catch {
+        real = vscode.Uri.file(file).fsPath;
+      }
+      this.realPaths.set(file, real);
+    }
+    return real;
+  }
+}
+
+/** A line without its indentation. Lines count from 1. */
+export function codeRange(document: vscode.TextDocument, line: number): vscode.Range {
+  const { range, firstNonWhitespaceCharacterIndex } = document.lineAt(line - 1);
+  return range.with({ start: range.start.with({ character: firstNonWhitespaceCharacterIndex }) });
+}

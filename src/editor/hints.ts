@@ -1,0 +1,86 @@
+import * as vscode from "vscode";
+import { hintFor, TONES, type Tone } from "../analysis/lineHints";
+import type { LineHistory } from "../analysis/lineHistories";
+import { placeLabel, type Place } from "../model/place";
+import type { DocumentLines } from "./documentLines";
+import { hoverText } from "./hoverText";
+import { colorId } from "./ids";
+import { setting } from "./settings";
+import { touches, type ShownRecording } from "./shownRecording";
+
+interface MeasuredLine {
+  history: LineHistory;
+  end: vscode.Position;
+  edited: boolean;
+}
+
+/** The figure at the end of each line that ran, and its hover. */
+export class Hints implements vscode.HoverProvider, vscode.Disposable {
+  private readonly decorationTypes = new Map(TONES.map((tone) => [tone, decorationType(tone)]));
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly shown: ShownRecording,
+    private readonly lines: DocumentLines,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      ...this.decorationTypes.values(),
+      vscode.languages.registerHoverProvider({ scheme: "file" }, this),
+      shown.onChange((change) => touches(change, "start", "source", "sample") && this.draw()),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => this.draw(document)),
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("memstep.hints") && this.draw()),
+    );
+    this.draw();
+  }
+
+  provideHover(document: vscode.TextDocument, position: vscode.Position): vscode.Hover | undefined {
+    const found = this.measuredLines(document).find(({ end }) => end.isEqual(position));
+    if (!found) return undefined;
+    const text = new vscode.MarkdownString(hoverText(found.history, found.edited));
+    return new vscode.Hover(text, new vscode.Range(position, position));
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  private draw(only?: vscode.TextDocument): void {
+    for (const editor of vscode.window.visibleTextEditors) {
+      if (only && editor.document !== only) continue;
+      const decorations = this.measuredLines(editor.document).flatMap((line) => this.decorate(editor.document, line));
+      for (const [tone, type] of this.decorationTypes) {
+        const ofTone = decorations.filter((decoration) => decoration.tone === tone).map(({ options }) => options);
+        editor.setDecorations(type, ofTone);
+      }
+    }
+  }
+
+  private decorate(document: vscode.TextDocument, { history, end, edited }: MeasuredLine) {
+    const label = (place: Place) => {
+      const now = place.file === history.place.file && this.lines.current(document, place);
+      return now ? `line ${now.line}` : placeLabel(place);
+    };
+    const hint = hintFor(history, { label });
+    if (!hint) return [];
+    const contentText = edited ? `${hint.text} before the edit` : hint.text;
+    const options = { range: new vscode.Range(end, end), renderOptions: { after: { contentText } } };
+    return [{ tone: edited ? "neutral" : hint.tone, options }];
+  }
+
+  private measuredLines(document: vscode.TextDocument): MeasuredLine[] {
+    const file = this.lines.recordedFile(document);
+    if (file === undefined || !setting("memstep.hints.enabled")) return [];
+    return [...(this.shown.histories.get(file)?.values() ?? [])].flatMap((history) => {
+      const now = this.lines.current(document, history.place);
+      return now ? [{ history, end: document.lineAt(now.line - 1).range.end, edited: now.edited }] : [];
+    });
+  }
+}
+
+function decorationType(tone: Tone): vscode.TextEditorDecorationType {
+  const fontWeight = tone.startsWith("large") ? "bold" : "normal";
+  return vscode.window.createTextEditorDecorationType({
+    after: { color: new vscode.ThemeColor(colorId(tone)), fontWeight, fontStyle: "normal", margin: "0 0 0 2ch" },
+  });
+}

@@ -1,0 +1,14 @@
+import * as vscode from "vscode";
+import { labelText } from "./plainText";
+import type { ShownRecording } from "./shownRecording";
+
+/** Tells the user, once a run, of each thing that could not be measured. */
+export function announceNotices(shown: ShownRecording): vscode.Disposable {
+  let announced = shown.recording.notices.length;
+  return shown.onChange((change) => {
+    const { notices } = shown.recording;
+    const fresh = change.type === "grew" ? notices.slice(announced) : [];
+    for (const notice of fresh) void vscode.window.showWarningMessage(labelText(`Memstep: ${notice}`));
+    announced = notices.length;
+  });
+}

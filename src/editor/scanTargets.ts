@@ -1,0 +1,79 @@
+import * as vscode from "vscode";
+import { UserError } from "../model/launch";
+import { currentPythonEditor } from "./currentFile";
+import { DEBUG_TYPE } from "./ids";
+import { fileConfiguration, type Configuration } from "./launchConfigurations";
+import { labelText } from "./plainText";
+import { askForArguments } from "./rememberedArguments";
+
+const PYTHON_TYPES = [DEBUG_TYPE, "debugpy", "python"];
+const LAST_CHOICE = "scan:lastChoice";
+const LAST_FILE = "scan:lastFile";
+
+export interface ScanTarget {
+  folder: vscode.WorkspaceFolder | undefined;
+  configuration: Configuration;
+}
+
+interface Choice extends ScanTarget, vscode.QuickPickItem {
+  key: string;
+  /** Set where there is no launch configuration to give the arguments. */
+  file?: string;
+}
+
+/** Asks which program to scan, with the last choice first. Undefined if the user cancels. */
+export async function pickScanTarget(memory: vscode.Memento): Promise<ScanTarget | undefined> {
+  const files = new Set([currentPythonEditor()?.document.uri.fsPath, memory.get<string>(LAST_FILE)]);
+  const choices = [...[...files].filter((file) => file !== undefined).map(fileChoice), ...configurationChoices()];
+  if (choices.length === 0) throw new UserError("Open the Python file to scan, or add a launch configuration for it.");
+  const last = memory.get<string>(LAST_CHOICE);
+  choices.sort((a, b) => Number(b.key === last) - Number(a.key === last));
+
+  const choice = await vscode.window.showQuickPick(choices, {
+    title: "Memstep: a scan runs your program, with all its side effects",
+    placeHolder: "Choose what to run",
+    matchOnDescription: true,
+  });
+  if (!choice) return undefined;
+  await memory.update(LAST_CHOICE, choice.key);
+  if (choice.file === undefined) return choice;
+  await memory.update(LAST_FILE, choice.file);
+  const args = await askForArguments(memory, choice.file);
+  if (args === undefined) return undefined;
+  return { folder: choice.folder, configuration: { ...choice.configuration, args: args.trim() || [] } };
+}
+
+function fileChoice(file: string): Choice {
+  return {
+    key: file,
+    label: `$(file-code) ${labelText(vscode.workspace.asRelativePath(file))}`,
+    description: "file",
+    folder: vscode.workspace.getWorkspaceFolder(vscode.Uri.file(file)),
+    configuration: fileConfiguration(file),
+    file,
+  };
+}
+
+function configurationChoices(): Choice[] {
+  const declared = (folder?: vscode.WorkspaceFolder) =>
+    vscode.workspace.getConfiguration("launch", folder).inspect<Configuration[]>("configurations");
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  // In a plain folder the workspace's value is that folder's, and is listed with it.
+  const ofWorkspace = vscode.workspace.workspaceFile ? declared()?.workspaceValue : undefined;
+  const shared = [...(ofWorkspace ?? []), ...(declared()?.globalValue ?? [])];
+  const targets: ScanTarget[] = [
+    ...folders.flatMap((folder) =>
+      (declared(folder)?.workspaceFolderValue ?? []).map((configuration) => ({ folder, configuration })),
+    ),
+    ...shared.map((configuration) => ({ folder: folders.length === 1 ? folders[0] : undefined, configuration })),
+  ];
+  return targets
+    .filter(({ configuration }) => PYTHON_TYPES.includes(configuration.type) && configuration.request === "launch")
+    .map(({ folder, configuration }) => ({
+      key: `${folder?.uri.toString()}#${configuration.name}`,
+      label: `$(debug-alt) ${labelText(configuration.name)}`,
+      description: `launch configuration${folder && folders.length > 1 ? ` in ${labelText(folder.name)}` : ""}`,
+      folder,
+      configuration,
+    }));
+}

@@ -1,0 +1,44 @@
+import * as vscode from "vscode";
+import { terminalText } from "./plainText";
+
+const CONTROL_C = "\x03";
+const MAX_EARLY_CHARACTERS = 1_000_000;
+
+/** Shows a scanned program's output. Ctrl+C there, or closing it, calls `onInterrupt`. */
+export class ScanTerminal implements vscode.Disposable {
+  private readonly output = new vscode.EventEmitter<string>();
+  private readonly terminal: vscode.Terminal;
+  /** The editor drops what is written before it has opened the terminal. */
+  private early: string | null = "";
+
+  constructor(onInterrupt: () => void) {
+    const pty: vscode.Pseudoterminal = {
+      onDidWrite: this.output.event,
+      open: () => {
+        this.output.fire(this.early ?? "");
+        this.early = null;
+      },
+      close: onInterrupt,
+      handleInput: (text) => text.includes(CONTROL_C) && onInterrupt(),
+    };
+    const iconPath = new vscode.ThemeIcon("graph-line");
+    this.terminal = vscode.window.createTerminal({ name: "Memstep Scan", pty, iconPath, isTransient: true });
+    this.terminal.show(true);
+  }
+
+  write(text: string): void {
+    const lines = text.replace(/\r?\n/g, "\r\n");
+    if (this.early === null) this.output.fire(lines);
+    else this.early = (this.early + lines).slice(-MAX_EARLY_CHARACTERS);
+  }
+
+  /** Writes a line of Memstep's own, dimmed to set it apart. */
+  remark(text: string): void {
+    this.write(`\x1b[2m${terminalText(text)}\x1b[0m\n`);
+  }
+
+  dispose(): void {
+    this.terminal.dispose();
+    this.output.dispose();
+  }
+}

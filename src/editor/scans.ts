@@ -1,0 +1,171 @@
+import * as vscode from "vscode";
+import { enclosingLoopLine } from "../analysis/enclosingLoop";
+import { mapLines } from "../analysis/lineMapping";
+import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
+import { UserError } from "../model/launch";
+import type { Place } from "../model/place";
+import type { ScanOptions, ScanReport } from "../model/scanReport";
+import { Recorder } from "../session/recorder";
+import { requirePythonEditor } from "./currentFile";
+import type { DebugSessions, LiveSession } from "./debugSessions";
+import { SCANNING_CONTEXT } from "./ids";
+import type { LaunchConfigurations } from "./launchConfigurations";
+import type { Panel } from "./panel";
+import { labelText } from "./plainText";
+import { scanLaunch } from "./scanLaunch";
+import { ScannedProgram } from "./scannedProgram";
+import { pickScanTarget, type ScanTarget } from "./scanTargets";
+import { setting } from "./settings";
+import type { ShownRecording } from "./shownRecording";
+
+/** A loop that the user named, with its file's text then, by which to find it after edits. */
+interface NamedLoop {
+  place: Place;
+  text: string;
+}
+
+export interface ScanServices {
+  distDir: string;
+  memory: vscode.Memento;
+  shown: ShownRecording;
+  panel: Panel;
+  sessions: DebugSessions;
+  configurations: LaunchConfigurations;
+}
+
+/** The scan commands. One scan runs at a time. */
+export class Scans {
+  private cancellation: AbortController | undefined;
+  private programs: ScannedProgram[] = [];
+  private last: { target: ScanTarget; loop?: NamedLoop; report: ScanReport } | undefined;
+
+  constructor(private readonly services: ScanServices) {}
+
+  async scanForLeaks(loop?: NamedLoop, previous: ScanReport | null = null): Promise<void> {
+    this.requireIdle();
+    const paused = this.services.sessions.paused();
+    if (paused) return this.scanPaused(paused, loop);
+    const target = await pickScanTarget(this.services.memory);
+    const configuration = target && (await this.services.configurations.resolve(target.folder, target.configuration));
+    if (configuration) await this.scanFresh({ folder: target.folder, configuration }, loop, previous);
+  }
+
+  async scanThisLoop(): Promise<void> {
+    const { document, selection } = requirePythonEditor();
+    const text = document.getText();
+    const line = enclosingLoopLine(text, selection.active.line + 1);
+    if (line === null)
+      throw new UserError("Put the cursor in a loop, or in the function that a framework's loop calls.");
+    await this.scanForLeaks({ place: { file: document.uri.fsPath, line }, text });
+  }
+
+  /** Runs the program afresh, so that edits count. */
+  async scanAgain(): Promise<void> {
+    this.requireIdle();
+    // A reload of the window keeps the last result, but not how it was launched.
+    if (!this.last) return this.scanForLeaks(undefined, this.services.shown.recording.scan);
+    const paused = this.services.sessions.paused();
+    if (paused) {
+      const question = "Scan Again runs the program from its start, so that your edits count. Stop debugging it?";
+      if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Stop and Scan"))) return;
+      await vscode.debug.stopDebugging(paused.editorSession);
+    }
+    await this.scanFresh(this.last.target, this.last.loop, this.last.report);
+  }
+
+  cancel(): void {
+    this.cancellation?.abort();
+  }
+
+  /** Resolves when every scanned program has ended. */
+  async close(): Promise<void> {
+    this.cancel();
+    await Promise.all(this.programs.map((program) => program.close()));
+  }
+
+  private async scanPaused({ editorSession, session, recorder }: LiveSession, loop?: NamedLoop): Promise<void> {
+    const target = { folder: editorSession.workspaceFolder, configuration: editorSession.configuration };
+    const ran = loop && recorder.recording.sources.get(loop.place.file);
+    const options = {
+      loop: loop && findLoop(loop, ran ?? loop.text),
+      maxSeconds: setting("memstep.scan.maxSeconds", target.folder),
+    };
+    this.services.shown.follow(recorder);
+    const report = await this.watch("Memstep resumes the program", recorder, (signal) => session.scan(options, signal));
+    this.last = { target, loop, report };
+  }
+
+  private async scanFresh(target: ScanTarget, loop: NamedLoop | undefined, previous: ScanReport | null): Promise<void> {
+    const { folder, configuration } = target;
+    await vscode.workspace.saveAll(false);
+    const options: ScanOptions = {
+      loop: loop && findLoop(loop, (await vscode.workspace.openTextDocument(loop.place.file)).getText()),
+      maxSeconds: setting("memstep.scan.maxSeconds", folder),
+      keepRunning: setting("memstep.scan.keepRunning", folder),
+    };
+    const overrides = { env: setting("memstep.scan.env", folder), args: setting("memstep.scan.args", folder) };
+    const launch = scanLaunch(configuration, overrides);
+    const recorder = new Recorder();
+    const report = await this.watch("Memstep runs the program", recorder, (signal) => {
+      this.services.shown.follow(recorder, previous);
+      return this.newProgram().scan({ distDir: this.services.distDir, launch, options, recorder, signal });
+    });
+    this.last = { target, loop, report };
+  }
+
+  /** Closes the terminals of finished scans, so that they do not pile up. */
+  private newProgram(): ScannedProgram {
+    for (const old of this.programs) if (!old.running) void old.close();
+    const program = new ScannedProgram();
+    this.programs = [...this.programs.filter(({ running }) => running), program];
+    return program;
+  }
+
+  /** Runs a scan under a progress notification, and announces its result. */
+  private async watch(
+    title: string,
+    recorder: Recorder,
+    scan: (signal: AbortSignal) => Promise<ScanReport>,
+  ): Promise<ScanReport> {
+    this.requireIdle();
+    const cancellation = (this.cancellation = new AbortController());
+    void vscode.commands.executeCommand("setContext", SCANNING_CONTEXT, true);
+    this.services.panel.showForNewRun();
+    const appearance = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    const report = await vscode.window.withProgress(appearance, async (progress, token) => {
+      token.onCancellationRequested(() => cancellation.abort());
+      const unsubscribe = recorder.onEntry((entry) => {
+        if (entry.type !== "scanProgress" || !entry.progress) return;
+        progress.report({ message: labelText(entry.progress.message) });
+      });
+      try {
+        return await scan(cancellation.signal);
+      } finally {
+        unsubscribe();
+        // A scan that failed would otherwise look as if it still ran.
+        if (recorder.recording.scanProgress) recorder.add({ type: "scanProgress", progress: null });
+        this.cancellation = undefined;
+        void vscode.commands.executeCommand("setContext", SCANNING_CONTEXT, false);
+      }
+    });
+    if (!this.services.panel.visible) void this.announce(report);
+    return report;
+  }
+
+  private async announce(report: ScanReport): Promise<void> {
+    const [finding] = report.findings;
+    const headline = finding ? findingHeadline(finding, report) : verdictHeadline(report);
+    if (await vscode.window.showInformationMessage(labelText(headline), "Show Panel")) this.services.panel.show();
+  }
+
+  private requireIdle(): void {
+    if (this.cancellation) throw new UserError('A scan is running. Wait for it, or use "Memstep: Cancel Scan".');
+  }
+}
+
+function findLoop({ place, text }: NamedLoop, textThatRuns: string): Place {
+  const line = mapLines(text, textThatRuns).get(place.line)?.line;
+  if (line === undefined)
+    throw new UserError('That loop is not in the code that runs. Use "Scan This Loop" on one that is.');
+  return { file: place.file, line };
+}
