@@ -1,0 +1,178 @@
+// The page alone in a browser, on made-up recordings: for what a real run on a CPU cannot produce.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, afterEach, before, beforeEach, describe, it } from "node:test";
+import type { Browser, Page } from "playwright-core";
+import { panelHtml } from "../../src/editor/panelHtml";
+import { MAX_SAMPLES, type Entry, type Sample } from "../../src/model/recording";
+import type { ScanReport } from "../../src/model/scanReport";
+import type { ViewState } from "../../src/webview/host";
+import type { HostMessage } from "../../src/webview/protocol";
+import { at, FILE, leak, MIB, reading, report, runOn, start, stepOver } from "./support/canned";
+import { launchBrowser, root } from "./support/setup";
+
+const ORIGIN = "http://127.0.0.1";
+const SOURCE: Entry = {
+  type: "source",
+  file: FILE,
+  text: "for batch in data:\n    error = f(batch)\n    total += error",
+};
+const FAKE_HOST = `
+  window.posted = [];
+  window.acquireVsCodeApi = () => ({
+    postMessage: (message) => posted.push(message),
+    getState: () => JSON.parse(sessionStorage.state ?? "null") ?? undefined,
+    setState: (state) => (sessionStorage.state = JSON.stringify(state)),
+  });`;
+
+const sampled = (...samples: Sample[]) => samples.map((sample): Entry => ({ type: "sample", sample }));
+
+describe("the page", () => {
+  let browser: Browser;
+  let page: Page;
+  let errors: string[];
+
+  /** Resolves with the milliseconds until the message is drawn. */
+  const send = (message: HostMessage) =>
+    page.evaluate(async (json) => {
+      const data: unknown = JSON.parse(json);
+      const began = performance.now();
+      window.dispatchEvent(new MessageEvent("message", { data }));
+      await new Promise(requestAnimationFrame);
+      return performance.now() - began;
+    }, JSON.stringify(message));
+  const show = (entries: Entry[], previousScan: ScanReport | null = null) =>
+    send({ type: "snapshot", snapshot: { id: "run", entries, previousScan } });
+  const text = async (selector: string) => {
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    return (await page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ");
+  };
+  const lastPosted = () => page.evaluate("posted.at(-1)");
+  const zoom = async () => (await page.evaluate<ViewState>("acquireVsCodeApi().getState()")).zoom;
+  const manySteps = (count: number) =>
+    Array.from({ length: count }, (_, id) => stepOver(id, 1 + (id % 3), reading(MIB, { allocatedBytes: id * MIB })));
+
+  before(async () => (browser = await launchBrowser()));
+  after(() => browser.close());
+  beforeEach(async () => {
+    page = await browser.newPage({ viewport: { width: 1200, height: 700 } });
+    errors = [];
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+    // Every request is answered here, so no server runs.
+    await page.route("**", (route) => {
+      const { pathname } = new URL(route.request().url());
+      const body = panelHtml({ script: "/dist/webview.js", style: "/media/panel.css" });
+      return route.fulfill(pathname === "/" ? { contentType: "text/html", body } : { path: join(root, pathname) });
+    });
+    await page.addInitScript(FAKE_HOST);
+    await page.goto(ORIGIN);
+  });
+  afterEach(async () => {
+    await page.close();
+    assert.deepEqual(errors, []);
+  });
+
+  it("shows one device at a time, with peaks, reserve and ranges", async () => {
+    const onGpu = reading(64 * MIB, { peakBytes: 564 * MIB, reservedBytes: 600 * MIB });
+    await show([
+      start(),
+      SOURCE,
+      ...sampled(runOn(0, 3, 1, reading(4)), stepOver(1, 2, reading(-8, { device: "cpu" }), onGpu)),
+    ]);
+    assert.equal(await text("[data-tone] .hint"), "[from train.py:3 to here: +4 B] +64.0 MiB (peak +128.0 MiB)");
+    assert.match(await text(".details"), /Peak on the way 591,396,864 B \(564\.0 MiB\) Reserved 629,145,600 B/);
+    await page.getByLabel("Device").selectOption("cpu");
+    assert.equal(await text("[data-tone] .hint"), "−8 B");
+  });
+
+  it("selects by a click on a point and by keyboard", async () => {
+    await show([start(), SOURCE, ...sampled(...manySteps(3))]);
+    await page.locator(".steps canvas").click();
+    assert.match(await text('[aria-selected="true"]'), /^2 error = /);
+    assert.deepEqual(await lastPosted(), { type: "reveal", place: at(2) });
+    await page.getByRole("listbox").press("ArrowUp");
+    assert.match(await text(".details"), /^Stop 0: train\.py:1 /);
+    await send({ type: "entries", entries: sampled(stepOver(3, 3, reading(0))) });
+    assert.match(await text(".details"), /^Stop 3: train\.py:3 /);
+  });
+
+  it("zooms and pans, and keeps the zoom through new samples and a reload", async () => {
+    const entries = [start(), SOURCE, ...sampled(...manySteps(100))];
+    await show(entries);
+    await page.locator(".steps canvas").hover();
+    for (let i = 0; i < 5; i++) await page.mouse.wheel(0, -100);
+    await page.waitForFunction("acquireVsCodeApi().getState().zoom?.min > 15");
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    const zoomed = await zoom();
+    const box = await page.locator(".steps canvas").boundingBox();
+    assert.ok(zoomed && box);
+    await page.mouse.down();
+    await page.mouse.move(box.x + box.width / 2 - 60, box.y + box.height / 2, { steps: 6 });
+    await page.mouse.up();
+    const dragged = await zoom();
+    assert.ok(dragged && dragged.min > zoomed.min, "dragging left shows later stops");
+    assert.deepEqual(await lastPosted(), { type: "ready" }, "a drag selects nothing");
+    await page.locator(".steps canvas").press("Shift+ArrowLeft");
+    const panned = await zoom();
+    assert.ok(panned && panned.min < dragged.min);
+
+    await page.reload();
+    await show([...entries, ...sampled(stepOver(100, 1, reading(0)))]);
+    assert.deepEqual(await zoom(), panned);
+    await page.getByRole("button", { name: "Fit" }).click();
+    assert.equal(await zoom(), null);
+  });
+
+  it("redraws quickly with the most samples that a recording holds", async (context) => {
+    await show([start(), SOURCE, ...sampled(...manySteps(MAX_SAMPLES))]);
+    const times = [];
+    for (let id = MAX_SAMPLES; id < MAX_SAMPLES + 9; id++) {
+      times.push(await send({ type: "entries", entries: sampled(stepOver(id, 1, reading(0))) }));
+    }
+    const median = times.sort((a, b) => a - b)[4] ?? Infinity;
+    context.diagnostic(`median redraw of ${MAX_SAMPLES} samples: ${median.toFixed(0)} ms`);
+    assert.match(await text(".details"), /^Stop 50,008/);
+    assert.ok(median < 250, `${median} ms`);
+  });
+
+  it("shows a provisional finding, notes, the out-of-memory account and the scan before", async () => {
+    const largest = [{ bytes: 3 * MIB, holder: "cache[*]", allocatedAt: at(2) }];
+    const oom = { ...at(2), device: "cuda:0", requestedBytes: MIB, allocatedBytes: 9 * MIB, largest };
+    const notes = [{ kind: "plateau" as const, message: "A buffer fills.", levelsOffAtBytes: 8 * MIB }];
+    const progress: Entry = { type: "scanProgress", progress: { phase: "watching", message: "Watching" } };
+    const scan: Entry = { type: "scan", report: report({ verdict: "oom", provisional: true, oom, notes }) };
+    await show([start("scan"), SOURCE, progress, scan], report({ findings: [leak({ bytesPerIteration: 7 * MIB })] }));
+    assert.equal(await page.locator(".verdict[data-provisional]").count(), 1);
+    assert.match(await text(".comparison"), /before Leak: 7\.0 MiB .* after .*2\.0 MiB/);
+    assert.match(await text(".out-of-memory"), /3\.0 MiB cache\[\*\] train\.py:2/);
+    assert.match(await text(".note"), /A buffer fills\. levels off at 8\.0 MiB/);
+    assert.match(await text(".finding"), /kept by train\.py:3 total \+= error held via total\.grad_fn/);
+    await page.getByRole("button", { name: "Apply Fix" }).click();
+    assert.deepEqual(await lastPosted(), { type: "applyFix", place: at(3) });
+    await page.getByRole("button", { name: "Cancel Scan" }).click();
+    assert.deepEqual(await lastPosted(), { type: "action", action: "cancelScan" });
+  });
+
+  it("shows markup in names and source as text", async () => {
+    const markup = "<marquee>x";
+    await show([
+      start("steps", markup),
+      { type: "source", file: FILE, text: `# ${markup}` },
+      { type: "notice", message: markup },
+      ...sampled(stepOver(0, 1, reading(1))),
+    ]);
+    assert.equal((await text("body")).split(markup).length - 1, 3);
+    await send({
+      type: "entries",
+      entries: [{ type: "scan", report: report({ findings: [leak({ chain: [markup] })] }) }],
+    });
+    assert.equal(await text(".chain"), markup);
+    assert.equal(await page.locator("marquee").count(), 0);
+  });
+
+  it("says what to do when the program never stopped", async () => {
+    await show([start(), { type: "end" }]);
+    assert.match(await text(".waiting"), /ended before any stop\. Set a breakpoint/);
+  });
+});

@@ -1,0 +1,167 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import type { Browser, FrameLocator, Locator, Page } from "playwright-core";
+import { startCodeServer, type CodeServer, type ServerOptions } from "./codeServer";
+import { eventually, launchBrowser, root } from "./setup";
+
+const EDITOR = ".editor-instance .monaco-editor";
+
+/** The editor as a user drives it. */
+export class Workbench {
+  private failure: string | undefined;
+
+  private constructor(
+    readonly server: CodeServer,
+    private readonly browser: Browser,
+    readonly page: Page,
+  ) {}
+
+  static async open(options: ServerOptions, viewport = { width: 1700, height: 1100 }, scale = 1): Promise<Workbench> {
+    const [server, browser] = await Promise.all([startCodeServer(options), launchBrowser()]);
+    const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
+    await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
+    return new Workbench(server, browser, page);
+  }
+
+  async close(): Promise<void> {
+    await this.browser.close();
+    for (const pid of this.programPids()) process.kill(pid, "SIGKILL");
+    await this.server.stop();
+  }
+
+  /** Runs a test that builds on those before it. A failure leaves a picture in .cache/, and fails the rest at once. */
+  async inSequence(name: string, body: () => Promise<void>): Promise<void> {
+    if (this.failure) throw new Error(`This test builds on "${this.failure}", which failed.`);
+    try {
+      await body();
+    } catch (error) {
+      this.failure = name;
+      await this.page.screenshot({ path: join(root, ".cache/failures", `${name.replace(/\W+/g, "-")}.png`) });
+      throw error;
+    }
+  }
+
+  get panel(): FrameLocator {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+
+  get notifications(): Locator {
+    return this.page.locator(".notifications-toasts");
+  }
+
+  get quickInput(): Locator {
+    return this.page.locator(".quick-input-widget");
+  }
+
+  get statusItem(): Locator {
+    return this.page.locator('[id="memstep.memstep.total"]');
+  }
+
+  /** The processes that run a script of this workbench's own temporary workspace. */
+  programPids(): number[] {
+    const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,args="], { encoding: "utf8" }).split("\n");
+    return rows.filter((row) => row.includes(this.server.scratch) && /\.py\b/.test(row)).map((row) => parseInt(row));
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.page.locator(".explorer-folders-view").getByRole("treeitem", { name }).dblclick({ timeout: 60_000 });
+    await this.page.locator('[id="status.editor.mode"]', { hasText: "Python" }).waitFor();
+  }
+
+  async command(title: string): Promise<void> {
+    await eventually(async () => {
+      await this.page.keyboard.press("F1");
+      await this.quickInput.locator("input[type=text]").fill(`>${title}`, { timeout: 2000 });
+      await this.pickRow(title).click({ timeout: 2000 });
+    });
+  }
+
+  pickRow(text: string): Locator {
+    return this.quickInput.locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  line(code: string): Locator {
+    return this.page.locator(`${EDITOR} .view-line`, { hasText: code }).first();
+  }
+
+  async clickLine(code: string): Promise<void> {
+    await this.line(code).click({ position: { x: 2, y: 8 } });
+  }
+
+  async toggleBreakpoint(code: string): Promise<void> {
+    await this.clickLine(code);
+    const marks = this.page.locator(`${EDITOR} .glyph-margin-widgets [class*="codicon-debug-breakpoint"]`);
+    const before = await marks.count();
+    await this.page.keyboard.press("F9");
+    await eventually(async () => assert.notEqual(await marks.count(), before));
+  }
+
+  /** Each visible line: its code, its hint, and whether the debugger stands there. */
+  lines(): Promise<{ code: string; hint?: string; color?: string; stopped: boolean }[]> {
+    return this.page.locator(`${EDITOR} .view-line`).evaluateAll((nodes) =>
+      nodes
+        .sort((a, b) => parseFloat(a.style.top) - parseFloat(b.style.top))
+        .map((node) => {
+          // A hint is a pseudo-element, and no part of the line's text.
+          const after = [...node.querySelectorAll('span[class*="ced-"]')]
+            .map((span) => getComputedStyle(span, "::after"))
+            .find(({ content }) => content.startsWith('"'));
+          const marker = node.closest(".monaco-editor")?.querySelector(".view-overlays .debug-top-stack-frame-line");
+          return {
+            code: (node.textContent ?? "").replace(/\s/g, " ").trim(),
+            hint: after?.content.slice(1, -1).replace(/\s/g, " "),
+            color: after?.color,
+            stopped: marker?.parentElement?.style.top === node.style.top,
+          };
+        }),
+    );
+  }
+
+  async expectHint(code: string, expected: string | undefined): Promise<void> {
+    await eventually(async () => {
+      const line = (await this.lines()).find((each) => each.code.startsWith(code));
+      assert.ok(line, `no line reads ${code}`);
+      assert.equal(line.hint, expected, `the hint of ${code}`);
+    });
+  }
+
+  async expectStopAt(code: string): Promise<void> {
+    await eventually(async () => {
+      const stoppedAt = (await this.lines()).find(({ stopped }) => stopped)?.code;
+      assert.ok(stoppedAt?.startsWith(code), `stopped at ${stoppedAt}, not at ${code}`);
+    }, 60);
+    await this.page.locator('.debug-toolbar [aria-label^="Step Over"]:not(.disabled)').waitFor();
+  }
+
+  async stepTo(code: string): Promise<void> {
+    await this.page.keyboard.press("F10");
+    await this.expectStopAt(code);
+  }
+
+  async expectText(locator: Locator, expected: RegExp, seconds?: number): Promise<void> {
+    const text = async () => (await locator.allInnerTexts()).join("\n").replace(/\s+/g, " ").trim();
+    await eventually(async () => assert.match(await text(), expected), seconds);
+  }
+
+  expectTerminal(expected: RegExp): Promise<void> {
+    return this.expectText(this.page.locator(".terminal-wrapper.active .xterm-rows"), expected, 60);
+  }
+
+  expectCursorOnLine(line: number): Promise<void> {
+    return this.expectText(this.page.locator(`${EDITOR} .active-line-number`), new RegExp(`^${line}$`));
+  }
+
+  /** Points at a line's hint, and returns the hover that opens. */
+  async hoverHint(code: string): Promise<Locator> {
+    const hover = this.page.locator(`${EDITOR} .monaco-hover:not(.hidden)`, { hasText: "Memstep" });
+    await eventually(async () => {
+      const box = await this.line(code).locator("> span").boundingBox();
+      assert.ok(box);
+      await this.page.mouse.move(0, 0);
+      await this.page.mouse.move(box.x + box.width - 20, box.y + box.height / 2, { steps: 2 });
+      await hover.waitFor({ timeout: 3000 });
+    });
+    return hover;
+  }
+}

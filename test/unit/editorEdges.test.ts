@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { readPageMessage } from "../../src/editor/pageMessages";
+import { labelText, markdownText, terminalText } from "../../src/editor/plainText";
+import { commandLine, scanLaunch } from "../../src/editor/scanLaunch";
+import { problemsOf } from "../../src/editor/scanProblems";
+import { emptyRecording } from "../../src/model/recording";
+import { highlightLines } from "../../src/webview/highlight";
+import { at, leak, report } from "../editor/support/canned";
+
+test("the host takes only well-formed messages about files that the recording names", () => {
+  const recording = { ...emptyRecording(), scan: report() };
+  const reveal = { type: "reveal", place: at(3) };
+  assert.deepEqual(readPageMessage(reveal, recording), reveal);
+  const refused = [
+    null,
+    "ready",
+    { type: "reveal" },
+    { type: "reveal", place: at(0.5) },
+    { type: "reveal", place: { file: "/project/other.py", line: 1 } },
+    { type: "action", action: "somethingElse" },
+  ];
+  for (const data of refused) assert.equal(readPageMessage(data, recording), null, JSON.stringify(data));
+});
+
+test("the user's text stays text", () => {
+  assert.equal(markdownText("[a](b) <i>\n|_"), "\\[a\\]\\(b\\) \\<i\\> \\|\\_");
+  assert.doesNotMatch(labelText("hooks[0](x) $(bug)"), /\]\(|\$\(/);
+  assert.equal(terminalText("a\x1b[2Jé\n"), "a\ufffd[2Jé\ufffd");
+});
+
+test("a scan's overrides come last", () => {
+  const overrides = { env: { MODE: "off" }, args: ["--tag", "it's new"] };
+  const launch = scanLaunch({ program: "t.py", args: ["-v"], env: { MODE: "on", SEED: "1" } }, overrides);
+  assert.deepEqual([launch.env, launch.args], [{ MODE: "off", SEED: "1" }, ["-v", "--tag", "it's new"]]);
+  const typed = scanLaunch({ module: "pkg.train", args: '--name "a b"' }, overrides);
+  assert.equal(commandLine(typed), `-m pkg.train --name "a b" --tag 'it'"'"'s new'`);
+});
+
+test("a finding is a problem at the line that keeps it, related to those that allocate", () => {
+  const [problem] = problemsOf(report({ provisional: true }));
+  assert.deepEqual(problem?.place, at(3));
+  assert.match(problem.message, /^Provisional\. Leak: 2\.0 MiB.*\nHeld via total\.grad_fn → the autograd graph/);
+  assert.deepEqual(problem.related[0], { place: at(2), message: "Allocated here: 2.0 MiB per iteration" });
+});
+
+test("every part of a report that has a line is a problem", () => {
+  const problems = problemsOf(
+    report({
+      oom: { ...at(7), device: "cuda:0", requestedBytes: 8, allocatedBytes: 8, largest: [] },
+      findings: [leak({ keptAt: null }), leak({ keptAt: null, allocatedAt: [] })],
+      notes: [
+        { kind: "outside", message: "no line" },
+        { kind: "plateau", message: "bounded", ...at(5) },
+      ],
+    }),
+  );
+  const listed = problems.map(({ severity, place }) => `${severity} ${place.line}`);
+  assert.deepEqual(listed, ["error 7", "warning 2", "warning 1", "information 5"]);
+});
+
+test("highlighting keeps every character and line, and follows a string across lines", () => {
+  const lines = ["def f(x):  # <b>", '    return """a', 'if b"""', "", "\f)( broken"];
+  const tokens = highlightLines(lines.join("\r\n"));
+  assert.deepEqual(
+    tokens.map((line) => line.map(({ text }) => text).join("")),
+    lines,
+  );
+  assert.deepEqual(tokens[2], [{ text: 'if b"""', className: "token-string" }]);
+});

@@ -1,0 +1,46 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import manifest from "../../package.json";
+import { TONES } from "../../src/analysis/lineHints";
+import * as ids from "../../src/editor/ids";
+
+const { contributes } = manifest;
+const inProject = (path: string) => join(__dirname, "../..", path);
+const commands: string[] = Object.values(ids.COMMANDS);
+
+test("package.json and the code have the same commands", () => {
+  assert.deepEqual(contributes.commands.map(({ command }) => command).sort(), commands.toSorted());
+  for (const { command } of Object.values(contributes.menus).flat()) assert.ok(commands.includes(command), command);
+  assert.equal(contributes.menus.commandPalette[0]?.when, ids.SCANNING_CONTEXT);
+  assert.equal(contributes.debuggers[0]?.variables.pickArgs, ids.INTERNAL_COMMANDS.pickArguments);
+});
+
+test("package.json and the code have the same settings and defaults", () => {
+  const declared = Object.entries(contributes.configuration.properties).map(([id, setting]) => [id, setting.default]);
+  assert.deepEqual(Object.fromEntries(declared), ids.SETTING_DEFAULTS);
+});
+
+test("every tone has a theme colour, which the panel uses too", () => {
+  const declared = contributes.colors.map(({ id }) => id);
+  assert.deepEqual(declared, TONES.map(ids.colorId));
+  const styles = readFileSync(inProject("media/panel.css"), "utf8");
+  for (const id of declared) assert.ok(styles.includes(`--vscode-${id.replace(".", "-")},`), id);
+});
+
+test("the debug type and the panel activate the extension", () => {
+  assert.equal(contributes.debuggers[0]?.type, ids.DEBUG_TYPE);
+  assert.ok(manifest.activationEvents.includes(`onDebugResolve:${ids.DEBUG_TYPE}`));
+  assert.ok(manifest.activationEvents.includes(`onWebviewPanel:${ids.PANEL_VIEW_TYPE}`));
+  assert.ok(existsSync(inProject(manifest.icon)));
+});
+
+test("the manual names every command, setting and launch attribute", () => {
+  const manual = readFileSync(inProject("docs/editor.md"), "utf8");
+  const attributes = Object.keys(contributes.debuggers[0]?.configurationAttributes.launch.properties ?? {});
+  const inCode = [...Object.keys(ids.SETTING_DEFAULTS), ...attributes].map((name) => `\`${name}\``);
+  for (const name of [...contributes.commands.map(({ title }) => title), ...inCode]) {
+    assert.ok(manual.includes(name), name);
+  }
+});
