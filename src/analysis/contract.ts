@@ -12,6 +12,8 @@ export function contractJson(recording: Recording): object {
   switch (recording.kind) {
     case "steps":
       return { ...stepsJson(recording), notices: recording.notices };
+    case "run":
+      return { lines: [...recording.lineTotals.values()], oom: recording.oom, notices: recording.notices };
     case "scan":
       return { ...recording.scan, notices: recording.notices };
   }

@@ -1,3 +1,5 @@
+import type { MemoryBreakpoints } from "./run";
+
 /** What to run and how: the attributes of a launch configuration, with its variables already substituted. */
 export interface Launch {
   program?: string;
@@ -13,6 +15,10 @@ export interface Launch {
   /** Folders or files to count as the user's own code, or not to. */
   include?: string[];
   exclude?: string[];
+  /** For a debug session. */
+  memoryBreakpoints?: MemoryBreakpoints;
+  /** Measures every execution of every line, at a higher cost. */
+  everyLine?: boolean;
 }
 
 /** An error whose message is complete for a user: it names the cause and the next step. */

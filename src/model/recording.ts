@@ -1,5 +1,7 @@
 import type { Place } from "./place";
-import type { ScanProgress, ScanReport } from "./scanReport";
+import { addThinning, lineTotalKey, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
+import type { IterationDetail, LineTotal, Mark, Timeline } from "./run";
+import type { OutOfMemory, ScanProgress, ScanReport } from "./scanReport";
 
 export const FORMAT_VERSION = 1;
 export const MAX_SAMPLES = 50_000;
@@ -36,7 +38,7 @@ export interface Sample {
   devices: DeviceSample[];
 }
 
-export type RecordingKind = "steps" | "scan";
+export type RecordingKind = "steps" | "scan" | "run";
 
 export interface Recording {
   kind: RecordingKind;
@@ -46,6 +48,15 @@ export interface Recording {
   sources: Map<string, string>;
   /** The latest `MAX_SAMPLES`, oldest first. */
   samples: Sample[];
+  /** By `lineTotalKey`. A debug session has these too, from between its stops. */
+  lineTotals: Map<string, LineTotal>;
+  timelines: Timeline[];
+  marks: Mark[];
+  iterationDetails: IterationDetail[];
+  /** The loop whose iterations the timelines count. */
+  loop: Place | null;
+  /** The error that ended a run. */
+  oom: OutOfMemory | null;
   /** What could not be measured, and why. */
   notices: string[];
   /** Set while a scan runs. */
@@ -59,13 +70,44 @@ export type Entry =
   | { type: "start"; version: number; kind: RecordingKind; program: string }
   | { type: "source"; file: string; text: string }
   | { type: "sample"; sample: Sample }
+  /** Each replaces the earlier total of its line. */
+  | { type: "lineTotals"; lines: LineTotal[] }
+  /** Its points follow the earlier ones of its device. */
+  | { type: "timeline"; timeline: Timeline }
+  | { type: "mark"; mark: Mark }
+  | { type: "iterationDetail"; detail: IterationDetail }
+  | { type: "loop"; loop: Place }
+  | { type: "outOfMemory"; oom: OutOfMemory }
   | { type: "notice"; message: string }
   | { type: "scanProgress"; progress: ScanProgress | null }
   | { type: "scan"; report: ScanReport }
   | { type: "end" };
 
 export function emptyRecording(kind: RecordingKind = "steps", program = ""): Recording {
-  return { kind, program, sources: new Map(), samples: [], notices: [], scanProgress: null, scan: null, ended: false };
+  return {
+    kind,
+    program,
+    sources: new Map(),
+    samples: [],
+    lineTotals: new Map(),
+    timelines: [],
+    marks: [],
+    iterationDetails: [],
+    loop: null,
+    oom: null,
+    notices: [],
+    scanProgress: null,
+    scan: null,
+    ended: false,
+  };
+}
+
+function extendTimeline(timelines: Timeline[], more: Timeline): void {
+  let timeline = timelines.find(({ device, rank }) => device === more.device && rank === more.rank);
+  if (!timeline) timelines.push((timeline = { ...more, points: [] }));
+  timeline.capacityBytes = more.capacityBytes;
+  for (const point of more.points) timeline.points.push(point);
+  if (timeline.points.length > MAX_TIMELINE_POINTS) timeline.points = thinTimeline(timeline.points);
 }
 
 export function applyEntry(recording: Recording, entry: Entry): void {
@@ -78,6 +120,24 @@ export function applyEntry(recording: Recording, entry: Entry): void {
       break;
     case "sample":
       if (recording.samples.push(entry.sample) > MAX_SAMPLES) recording.samples.shift();
+      break;
+    case "lineTotals":
+      for (const line of entry.lines) recording.lineTotals.set(lineTotalKey(line), line);
+      break;
+    case "timeline":
+      extendTimeline(recording.timelines, entry.timeline);
+      break;
+    case "mark":
+      recording.marks = addThinning(recording.marks, entry.mark, MAX_MARKS);
+      break;
+    case "iterationDetail":
+      recording.iterationDetails = addThinning(recording.iterationDetails, entry.detail, MAX_ITERATION_DETAILS);
+      break;
+    case "loop":
+      recording.loop = entry.loop;
+      break;
+    case "outOfMemory":
+      recording.oom ??= entry.oom;
       break;
     case "notice":
       if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
@@ -104,7 +164,13 @@ export function entriesOf(recording: Recording): Entry[] {
     ...[...recording.sources].map(([file, text]): Entry => ({ type: "source", file, text })),
     ...recording.notices.map((message): Entry => ({ type: "notice", message })),
     ...recording.samples.map((sample): Entry => ({ type: "sample", sample })),
+    ...recording.timelines.map((timeline): Entry => ({ type: "timeline", timeline })),
+    ...recording.marks.map((mark): Entry => ({ type: "mark", mark })),
+    ...recording.iterationDetails.map((detail): Entry => ({ type: "iterationDetail", detail })),
   ];
+  if (recording.lineTotals.size) entries.push({ type: "lineTotals", lines: [...recording.lineTotals.values()] });
+  if (recording.loop) entries.push({ type: "loop", loop: recording.loop });
+  if (recording.oom) entries.push({ type: "outOfMemory", oom: recording.oom });
   if (recording.scanProgress) entries.push({ type: "scanProgress", progress: recording.scanProgress });
   if (recording.scan) entries.push({ type: "scan", report: recording.scan });
   if (recording.ended) entries.push({ type: "end" });

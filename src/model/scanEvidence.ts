@@ -59,11 +59,13 @@ export interface HolderEvidence {
   keptAt: Place | null;
   /** A line that has not run yet, and that looks set to empty the holder when an epoch ends. */
   resetAt: Place | null;
-  /** Whether each of its values is made from the one before, unlike a batch. */
+  /** Whether it lasts from one iteration to the next, or is made from its last value, unlike a batch. */
   carried: boolean;
   bound: { entries: number; bytes: number; reason: string } | null;
   fix: FixEvidence | null;
   shares: Share[];
+  /** By device: bytes per iteration, from the ages of its blocks at the latest look. */
+  rates: Record<string, number>;
 }
 
 export interface CycleEvidence {

@@ -36,6 +36,14 @@ export function testCases(folder: string): void {
             "the holder",
           );
         }
+        if (expected.validationRan) check(json.validationRan, "validationRan");
+        if (expected.library) check(json.findings[0].library === expected.library, "the library");
+        if (expected.note) {
+          const note = json.notes.find((each) => each.kind === expected.note);
+          check(note && note.levelsOffAtBytes === expected.levelsOffAtBytes, "the note");
+          if (expected.noteLine) check(at(note) === expected.noteLine, "the note's line");
+          if (expected.fix) check(note.fix.edit.after.trim() === expected.fix, "the note's fix");
+        }
         if (process.env.SHOW_REPORTS) console.log(stdout.slice(stdout.search(/^(Leak|Ref|No leak)/m)));
       });
     }

@@ -43,7 +43,7 @@ function chainOf(holder: HolderEvidence | null, replaced: boolean): string[] {
         : "native code: no Python object refers to it",
     ];
   }
-  if (replaced) return [text, "a tensor that is replaced by an ever larger one"];
+  if (replaced && !text.includes("[*]")) return [text, "a tensor that is replaced by an ever larger one"];
   if (through === "graph")
     return [
       text,
@@ -57,6 +57,10 @@ function adviceFor(holder: HolderEvidence | null, replaced: boolean): Fix | null
   if (!holder?.growing) return null;
   if (/_hooks$/.test(holder.growing))
     return { advice: "Register the hook once, or call remove() on its handle", edit: null };
+  if (holder.library === "functools")
+    return { advice: "Give the cache a maxsize: it tells tensors apart by identity", edit: null };
+  if (holder.library === "itertools")
+    return { advice: "itertools.cycle keeps all that it yields: restart the iterator instead", edit: null };
   if (holder.text?.includes("__traceback__"))
     return { advice: "Keep str(error), since an exception keeps its frames' variables", edit: null };
   return {

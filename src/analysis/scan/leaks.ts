@@ -34,11 +34,18 @@ function responsible(
     return shares.filter(([holder]) => holder.carried).map(([holder, share]) => [holder, share, share.allBytes]);
   const lastFall = trend.kind === "growing" ? trend.lastFall : null;
   let old = shares.filter(([, share]) => share.oldBytes > 0 || (dying && share.iterations > 1));
-  for (const test of [
-    (share: Share) => share.iterations > 1,
-    (share: Share) => share.firstIteration < (lastFall ?? Infinity),
-  ]) {
-    if (old.some(([, share]) => test(share))) old = old.filter(([, share]) => test(share));
+  const earliest = Math.min(
+    ...old.filter(([, share]) => share.iterations > 1).map(([, share]) => share.firstIteration),
+  );
+  const tests: ((holder: HolderEvidence, share: Share) => boolean)[] = [
+    (_, share) => share.iterations > 1,
+    (_, share) => share.firstIteration < (lastFall ?? Infinity),
+    // A slice of the latest entries is another name for them, and no holder of its own.
+    (holder) => holder.shares.some((share) => share.firstIteration <= earliest + 2) || holder.carried,
+  ];
+  for (const test of tests) {
+    const passing = old.filter(([holder, share]) => test(holder, share));
+    if (passing.length) old = passing;
   }
   return old.map(([holder, share]) => [holder, share, dying ? share.allBytes : share.oldBytes]);
 }
@@ -68,7 +75,11 @@ function growthOfLine(evidence: Evidence, device: DeviceEvidence, levels: Levels
     ];
   const total = parts.reduce((sum, [, , bytes]) => sum + bytes, 0);
   return parts.map(([holder, { place }, bytes]) => {
-    const bytesPerIteration = (rate * bytes) / total;
+    const held = parts.reduce((sum, part) => sum + (part[0] === holder ? part[2] : 0), 0);
+    const byShare = (rate * held) / total;
+    // A whole device's series has other lines' noise in it. Ages have none, but do not see what was freed.
+    const byAge = (!device.byLine && !replaced && holder.rates[device.device]) || byShare;
+    const bytesPerIteration = ((rate && Math.abs(byAge - byShare) < byShare / 2 ? byAge : byShare) * bytes) / held;
     return { ...common, holder, bytesPerIteration, lines: [{ place, bytesPerIteration }] };
   });
 }

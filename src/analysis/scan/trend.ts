@@ -27,7 +27,8 @@ export function valueAt(points: Points, iteration: number): number {
 
 /** Starts with the value at `from`. */
 export function between(points: Points, from: number, to: number): Points {
-  return [[from, valueAt(points, from)], ...points.filter(([at]) => at > from && at <= to)];
+  const all: Points = [[from, valueAt(points, from)], ...points.filter(([at]) => at > from && at <= to)];
+  return all.filter(([, value], index) => value !== all[index - 1]?.[1]);
 }
 
 function changes(points: Points): { at: number; by: number }[] {

@@ -3,13 +3,21 @@
 import os
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 PROBE_FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
+_real_folder = lru_cache(maxsize=4096)(os.path.realpath)
+
+
 def _canonical(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path))
+    """Importing PyTorch asks about thousands of files, in few folders."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.normcase(
+        os.path.realpath(path) if os.path.islink(path) else os.path.join(_real_folder(folder), name)
+    )
 
 
 def _within(path: str, roots: Sequence[str]) -> bool:

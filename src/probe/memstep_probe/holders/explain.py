@@ -1,4 +1,4 @@
-"""Turns blocks into holders: a name, a chain, a bound and a fix. What it returns refers to no object of the program's."""
+"""Turns blocks into holders, each with a name, a bound and a fix, and no reference to the program's objects."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -35,6 +35,7 @@ class Holder:
 
     shares: list[Record]
     allocated_at: Place | None
+    rates: dict[str, float]
     text: str | None = None
     growing: str | None = None
     names: list[str] = field(default_factory=list)
@@ -61,15 +62,18 @@ class Holder:
             "through": self.kept and ("graph" if self.kept.has_graph else "view" if self.kept.is_small_view else None),
             "keptAt": place_record(seen_at or (statement.place if statement else None)),
             "resetAt": place_record(reset_ahead(self.names[:2], loop, statements)),
-            "carried": carried,
+            "carried": carried or self.growing in watcher.only_grew,
             "bound": self.bound,
             "fix": fix,
             "shares": self.shares,
+            "rates": self.rates,
         }
 
 
-def _shares(addresses: list[int], suspects: Suspects, old: range) -> tuple[list[Record], Place | None]:
-    """A record for each device and line, and the line that has most."""
+def _shares(
+    addresses: list[int], suspects: Suspects, old: range
+) -> tuple[list[Record], Place | None, dict[str, float]]:
+    """A record for each device and line, the line that has most, and each device's rate."""
     by_line: defaultdict[tuple[str, Place | None], list[Block]] = defaultdict(list)
     sizes: Counter[Place | None] = Counter()
     for device, block in map(suspects.__getitem__, addresses):
@@ -86,7 +90,21 @@ def _shares(addresses: list[int], suspects: Suspects, old: range) -> tuple[list[
         }
         for (device, place), blocks in by_line.items()
     ]
-    return shares, max(filter(None, sizes), key=sizes.__getitem__, default=None)
+    return shares, max(filter(None, sizes), key=sizes.__getitem__, default=None), _rates(by_line, old)
+
+
+def _rates(by_line: dict[tuple[str, Place | None], list[Block]], old: range) -> dict[str, float]:
+    """Bytes per iteration, from the iterations in which the survivors were allocated."""
+    births: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for (device, _), blocks in by_line.items():
+        for size, (_, iteration) in blocks:
+            if iteration in old:
+                births[device][iteration] += size
+    return {
+        device: (sizes.total() - sizes[min(sizes)]) / (max(sizes) - min(sizes))
+        for device, sizes in births.items()
+        if len(sizes) > 2
+    }
 
 
 def _library_of(root: Root, steps: list[Step]) -> str | None:
@@ -104,6 +122,7 @@ class _Explainer:
     ) -> None:
         self.heap, self.suspects, self.statements, self.watcher = heap, suspects, statements, watcher
         self.variables: dict[str, Any] = {}
+        self.bounded: list[Any] = []
         for frame in reversed([frame for frame in frames if is_user(frame)]):
             self.variables |= frame.f_globals | variables(frame)
 
@@ -168,6 +187,7 @@ class _Explainer:
                 length = next(iter(tensors.read(value, "shape")), 1)
                 entry_bytes = tensors.visible_bytes(value) // max(1, length)
             if length <= bound.entries * 2:
+                self.bounded.append(value)
                 return {"entries": bound.entries, "bytes": entry_bytes * bound.entries, "reason": bound.reason}
         return None
 
@@ -189,20 +209,31 @@ def find_holders(
     watcher: GrowthWatcher,
 ) -> list[Holder]:
     """`old` are the iterations, past the warm-up, whose blocks have had time to be freed."""
-    with looking():
+
+    def search(avoiding: list[Any]) -> Heap:
         heap = Heap(suspects, frames, lambda name: bool(statements.is_carried(name)))
+        heap.avoid(avoiding)
         heap.search_user_variables()
-        if _lacks_holders(heap, suspects, old):
-            heap.search_libraries()
-        if _lacks_holders(heap, suspects, old):
-            heap.search_objects(all_objects())
-        roots = build_tree(
-            heap, {address: (block.size, block.origin.iteration) for address, (_, block) in suspects.items()}
-        )
+        return heap
+
+    def explain(heap: Heap) -> tuple[list[Holder], list[Any]]:
+        roots = build_tree(heap, {address: (b.size, b.origin.iteration) for address, (_, b) in suspects.items()})
         branches = [each for root in roots for each in growing_objects(root) if each.span or not root.value.anonymous]
         branches.sort(key=lambda branch: (-bool(branch.span), -branch.size))
         explainer = _Explainer(heap, suspects, frames, statements, watcher)
         holders = [explainer.holder(branch, old) for branch in branches[:_MAX_HOLDERS]]
         held = {address for branch in branches for each in branch.descendants() for address in each.addresses}
         unheld = [address for address in suspects if address not in held]
-        return [*holders, Holder(*_shares(unheld, suspects, old))] if unheld else holders
+        return [*holders, Holder(*_shares(unheld, suspects, old))] if unheld else holders, explainer.bounded
+
+    with looking():
+        heap = search(avoiding=[])
+        if _lacks_holders(heap, suspects, old):
+            heap.search_libraries()
+        if _lacks_holders(heap, suspects, old):
+            heap.search_objects(all_objects())
+        holders, bounded = explain(heap)
+        # A bounded window onto an unbounded list must not pass for the holder.
+        if bounded and not _lacks_holders(without := search(avoiding=bounded), suspects, old):
+            holders, _ = explain(without)
+        return holders

@@ -65,6 +65,10 @@ def module_of(kind: type) -> str:
     return name if isinstance(name, str) else "builtins"
 
 
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
 def _role(kind: type) -> _Role:
     torch = sys.modules["torch"]
     if kind in _LEAVES or issubclass(kind, types.ModuleType) or module_of(kind).startswith(_TOOLS):
@@ -99,7 +103,10 @@ class Heap:
 
     def __init__(self, wanted: Container[int], frames: list[FrameType], is_carried: Callable[[str], bool]) -> None:
         self._wanted = wanted
-        self._frames = frames + [each for top in sys._current_frames().values() for each in stack(top)]
+        # Without the probe's own frames, which refer to this object and would make a cycle of it.
+        everywhere = [*frames, *(each for top in sys._current_frames().values() for each in stack(top))]
+        self._frames = [each for each in dict.fromkeys(everywhere) if not _package_of(each).startswith(_TOOLS)]
+        everywhere.clear()
         self._is_carried = is_carried
         self._roles: dict[type, _Role] = {}
         self._modules = {name: vars(m) for name, m in list(sys.modules.items()) if type(m) is types.ModuleType}
@@ -113,11 +120,13 @@ class Heap:
         """By a wanted block's address: the tensor, storage or graph through which it was first reached."""
 
     def _frame_roots(self, user: bool) -> Iterator[Root]:
-        for frame in dict.fromkeys(self._frames):
-            package = str(frame.f_globals.get("__name__")).partition(".")[0]
-            if is_user(frame) == user and not package.startswith(_TOOLS):
+        for frame in self._frames:
+            if is_user(frame) == user:
                 names = variables(frame) if user or frame.f_code.co_name != "<module>" else {}
-                yield from (Root(name, value, None if user else package) for name, value in names.items())
+                yield from (Root(name, value, None if user else _package_of(frame)) for name, value in names.items())
+
+    def avoid(self, objects: list[Any]) -> None:
+        self.parents |= dict.fromkeys(map(id, objects))
 
     def search_user_variables(self) -> None:
         roots = list(self._frame_roots(user=True))
@@ -142,11 +151,8 @@ class Heap:
 
     def search_objects(self, objects: list[Any]) -> None:
         """For containers that no variable names, such as the iterator of a `for` loop that is running."""
-        own = {id(objects), id(self.parents), id(self.owners), id(self.tensors), id(self._seen), *map(id, self._seen)}
         unreached = [
-            each
-            for each in objects
-            if id(each) not in self.parents and id(each) not in own and self._role_of(type(each)) is _Role.PLAIN
+            each for each in objects if id(each) not in self.parents and self._role_of(type(each)) is _Role.PLAIN
         ]
         referred_to = set(map(id, gc.get_referents(*unreached)))
         tops = (each for each in unreached if id(each) not in referred_to)

@@ -5,6 +5,7 @@ import functools
 import sys
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ..lines.sites import Place
@@ -34,31 +35,44 @@ def measure_of(container: Any) -> Callable[[Any], int] | None:
     return next((kind.__len__ for kind in kinds if issubclass(type(container), kind)), None)
 
 
+@dataclass
+class _Watched:
+    container: Any
+    measure: Callable[[Any], int]
+    first_length: int
+    length: int
+    iterations: int = 0
+
+
 class GrowthWatcher:
-    """Compares a container's length after each line, until it has grown once."""
+    """Compares a container's length after each line, until it has grown over whole iterations or has shrunk."""
 
     def __init__(self) -> None:
-        self._watched: dict[str, tuple[Any, Callable[[Any], int], int]] = {}
+        self._watched: dict[str, _Watched] = {}
         self.grew_at: dict[str, Place] = {}
+        self.only_grew: set[str] = set()
 
     def watch(self, key: str, container: Any) -> None:
-        if key not in self.grew_at and (measure := measure_of(container)):
-            self._watched[key] = container, measure, measure(container)
+        if key not in self.only_grew and (measure := measure_of(container)):
+            self._watched[key] = _Watched(container, measure, measure(container), measure(container))
 
     def line_ended(self, place: Place | None) -> None:
-        if not self._watched:
-            return
-        for key in list(self._watched):
+        for key, watched in list(self._watched.items()) if self._watched else ():
+            length = watched.measure(watched.container)
+            if place and length > watched.length:
+                self.grew_at.setdefault(key, place)
             # When the program drops the container, so must Memstep.
-            if sys.getrefcount(self._watched[key][0]) <= _OUR_REFERENCES:
+            if length < watched.length or sys.getrefcount(watched.container) <= _OUR_REFERENCES:
                 del self._watched[key]
-                continue
-            container, measure, length = self._watched[key]
-            self._watched[key] = container, measure, measure(container)
-            if place and measure(container) > length:
-                self.grew_at[key] = place
+            watched.length = length
+
+    def iteration_ended(self) -> None:
+        self.line_ended(None)
+        for key, watched in list(self._watched.items()):
+            watched.iterations += 1
+            if watched.iterations > 1 and watched.length > watched.first_length and key in self.grew_at:
+                self.only_grew.add(key)
                 del self._watched[key]
-            del container
 
     def clear(self) -> None:
         self._watched.clear()

@@ -114,7 +114,8 @@ def steps_of(path: list[Any], varying: Container[int] = ()) -> list[Step]:
     for index in range(2, len(path)):
         owner, holder, value = path[index - 2 : index + 1]
         label, previous = _label(holder, value), steps[-1].label
-        is_table = previous == ".__dict__" or (previous in _MODULE_TABLES and is_torch_module(owner))
+        in_module = previous in _MODULE_TABLES and any(map(is_torch_module, path[max(0, index - 3) : index - 1]))
+        is_table = previous == ".__dict__" or in_module
         if (
             previous in (".__closure__", ".__defaults__")
             and type(owner) is types.FunctionType

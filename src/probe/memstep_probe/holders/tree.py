@@ -41,7 +41,7 @@ class Branch:
     def typical_path(self) -> list["Branch"]:
         """Down to a block, by way of the largest child."""
         path = [self]
-        while path[-1].children and not path[-1].addresses:
+        while 2 * sum(child.size for child in path[-1].children) > path[-1].size:
             path.append(max(path[-1].children, key=lambda child: child.size))
         return path
 

@@ -55,9 +55,10 @@ class Collector:
             self._collecting = False
 
     def all_objects(self) -> list[object]:
+        """Those that have survived a collection, which leaves out what the probe has made since the last."""
         self._thaw()
         try:
-            return gc.get_objects()
+            return gc.get_objects(_OLDEST_GENERATION)
         finally:
             self._freeze()
 

@@ -40,6 +40,7 @@ class Investigation:
         self._accumulator_checks = list(_ACCUMULATOR_CHECKS)
         self._searched_everything = False
         self.line_ended = self._growth_watcher.line_ended
+        self.iteration_ended = self._growth_watcher.iteration_ended
 
     def look_if_due(
         self, devices: list[DeviceGrowth], frames: list[FrameType], iteration: int, settled_at: int, past_an_epoch: bool

@@ -24,6 +24,7 @@ from .series import Series
 
 _ITERATIONS_ALWAYS_CHECKED = 24
 _RISES_BEFORE_A_FALL_MATTERS = 4
+_RESIDENT_SECONDS = 0.005
 
 
 class Watch:
@@ -40,9 +41,10 @@ class Watch:
         self._ledgers = Ledgers(devices, history)
         self._growth: list[DeviceGrowth] = []
         self._resident = Series()
+        self._resident_due = 0.0
         self._collected = CollectedBytes(devices)
         self._collections_at_start = collector.program_collections
-        self._budget = Budget(free_seconds=0.5, share=0.1)
+        self._budget = Budget(free_seconds=0.3, share=0.05)
         self._total_bytes = 0
         self._rises = 0
         self._first_starts = self._starts = loop.starts
@@ -85,6 +87,7 @@ class Watch:
         running = self._follower.running
         if running:
             self._line_ended(running)
+        self._investigation.iteration_ended()
         origin = self._origin(None)
         self.completed = loop.passes - 1
         if loop.outer and loop.outermost.passes != self._outer_passes:
@@ -123,7 +126,9 @@ class Watch:
         for growth in self._growth:
             growth.add_point(self.completed, followed)
         self._checked_at, self._had_gap = self.completed, self._follower.running is None
-        if (resident := resident_bytes()) is not None:
+        is_early = self.completed - self._first_iteration <= _ITERATIONS_ALWAYS_CHECKED
+        if (is_early or perf_counter() > self._resident_due) and (resident := resident_bytes()) is not None:
+            self._resident_due = perf_counter() + _RESIDENT_SECONDS
             self._resident.add(self.completed, resident - (self._devices.cpu.allocated() if self._devices.cpu else 0))
 
     def _collect_garbage(self, origin: Origin) -> None:

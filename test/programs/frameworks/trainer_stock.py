@@ -1,0 +1,12 @@
+import tempfile
+
+import torch
+from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments
+
+config = GPT2Config(vocab_size=64, n_positions=16, n_embd=16, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0)
+rows = [{"input_ids": tokens, "labels": tokens} for tokens in torch.randint(64, (160, 8))]
+
+with tempfile.TemporaryDirectory() as folder:
+    quiet = dict(report_to=[], save_strategy="no", disable_tqdm=True, dataloader_pin_memory=False)
+    arguments = TrainingArguments(folder, per_device_train_batch_size=4, num_train_epochs=1, **quiet)
+    Trainer(GPT2LMHeadModel(config), arguments, train_dataset=rows).train()

@@ -1,0 +1,22 @@
+import torch
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 16)).to(device)
+
+
+def batch(rows=8):
+    return torch.randn(rows, 16, device=device)
+
+
+def keep_on(parameter):
+    parameter.samples = []
+    parameter.register_hook(lambda gradient: parameter.samples.append(gradient))
+
+
+for parameter in model.parameters():
+    keep_on(parameter)
+for step in range(40):
+    loss = model(batch()).square().mean()
+    model.zero_grad()
+    loss.backward()

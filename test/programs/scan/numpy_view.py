@@ -1,0 +1,23 @@
+import torch
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 16)).to(device)
+
+
+def batch(rows=8):
+    return torch.randn(rows, 16, device=device)
+
+
+def train(x):
+    output = model(x)
+    model.zero_grad()
+    output.square().mean().backward()
+    return output.detach()
+
+
+arrays = []
+for step in range(40):
+    train(batch())
+    scores = torch.randn(64, 16)
+    arrays.append(scores.numpy())

@@ -1,0 +1,27 @@
+import itertools
+
+import torch
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 16)).to(device)
+
+
+def batch(rows=8):
+    return torch.randn(rows, 16, device=device)
+
+
+def train(x):
+    output = model(x)
+    model.zero_grad()
+    output.square().mean().backward()
+    return output.detach()
+
+
+def batches():
+    while True:
+        yield batch()
+
+
+for step, x in zip(range(50), itertools.cycle(batches())):
+    train(x)

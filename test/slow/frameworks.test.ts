@@ -1,0 +1,4 @@
+import { program } from "../support/programs";
+import { testCases } from "../support/scanCases";
+
+testCases(program("frameworks"));
