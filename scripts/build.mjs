@@ -1,4 +1,4 @@
-// Builds dist/: the three bundles, the probe, and a pinned debugpy.
+// Builds dist/: the three bundles, the probe as a folder and as memstep.pyz, and a pinned debugpy.
 import * as esbuild from "esbuild";
 import { cpSync, rmSync, watch } from "node:fs";
 import { basename, join } from "node:path";
@@ -19,6 +19,7 @@ function copyProbe() {
     recursive: true,
     filter: (path) => basename(path) !== "__pycache__",
   });
+  run(systemPython(), ["-m", "zipapp", "--compress", "--output", "dist/memstep.pyz", "dist/probe"]);
 }
 
 function fetchDebugpy() {

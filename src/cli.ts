@@ -2,6 +2,8 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
 import { UserError } from "./model/launch";
+import { reportCommand } from "./terminal/reportCommand";
+import { runCommand } from "./terminal/runCommand";
 import { scanCommand } from "./terminal/scanCommand";
 import { stepsCommand } from "./terminal/stepsCommand";
 import { remark } from "./terminal/style";
@@ -16,7 +18,8 @@ const memstep = new Command("memstep")
   .version(version)
   .enablePositionalOptions()
   .exitOverride();
-for (const command of [stepsCommand(__dirname), scanCommand(__dirname)]) memstep.addCommand(command.exitOverride());
+for (const command of [stepsCommand(__dirname), scanCommand(__dirname), runCommand(__dirname), reportCommand()])
+  memstep.addCommand(command.exitOverride());
 
 memstep.parseAsync().catch((error: Error) => {
   if (error instanceof UserError) remark(error.message);

@@ -26,7 +26,9 @@ export class Attribution {
   stopped(stop: Stop, readings: StopReadings | null): Sample[] {
     const span = this.spanTo(stop);
     const samples: Sample[] = [];
-    if (readings?.atReturn && span.kind !== "start") {
+    if (readings?.cause?.ranNothing) {
+      // No sample: a delta of zero would hide that of the line which stopped the program.
+    } else if (readings?.atReturn && span.kind !== "start") {
       const from = span.kind === "line" ? span.place : span.from;
       samples.push(this.sample("return", null, this.spanTo(null), readings.atReturn));
       samples.push(this.sample(stop.reason, stop.place, { kind: "range", from }, readings.devices));
@@ -55,7 +57,7 @@ export class Attribution {
     const finished =
       !stop ||
       (stop.threadId === previous.threadId &&
-        stop.reason !== "pause" &&
+        !["pause", "memory", "iteration"].includes(stop.reason) &&
         (stop.reason === "step" ||
           stop.reason === "exception" ||
           stop.depth <= previous.depth + Number(resume?.command === "stepIn")));

@@ -7,6 +7,7 @@ import { Requester } from "./requester";
 import { isEvent, isRequest, isResponse, type Message } from "./wire";
 
 const RESUMES = new Set(["continue", "next", "stepIn", "stepOut", "goto"]);
+const SLOW_STEP_MS = 3000;
 const ENDS = new Set(["disconnect", "terminate"]);
 
 export interface ProxyOptions {
@@ -27,6 +28,7 @@ export class SamplingProxy {
   /** What has arrived from either side during a sample. */
   private held: (() => void)[] | null = null;
   private stepping = false;
+  private resumedAt = 0;
   /** Steps asked for while an earlier one is under way. The adapter would drop them. */
   private readonly queuedSteps: DebugProtocol.Request[] = [];
 
@@ -90,6 +92,7 @@ export class SamplingProxy {
       return;
     }
     this.stop = null;
+    this.resumedAt = Date.now();
     this.stepping = request.command !== "continue";
     this.attribution.resumed(request.command, (request.arguments as { threadId: number }).threadId);
     this.forward(request, () => {
@@ -124,7 +127,7 @@ export class SamplingProxy {
 
   private async sampleThenForward(event: DebugProtocol.StoppedEvent): Promise<void> {
     const held: (() => void)[] = (this.held = []);
-    const { reason, threadId = 0 } = event.body;
+    const { threadId = 0 } = event.body;
     const [trace, readings] = await Promise.all([
       this.adapter.request<DebugProtocol.StackTraceResponse>("stackTrace", { threadId }).catch(() => null),
       this.options.sampler
@@ -134,14 +137,18 @@ export class SamplingProxy {
           return null;
         }),
     ]);
+    if (readings?.cause)
+      Object.assign(event.body, { reason: readings.cause.reason, description: readings.cause.description });
+    const { reason } = event.body;
     const top = trace?.stackFrames[0];
     const place = top?.source?.path ? { file: top.source.path, line: top.line } : null;
     this.stop = { reason, threadId, place, depth: trace?.stackFrames.length ?? 0 };
     for (const sample of this.attribution.stopped(this.stop, readings)) this.options.record({ type: "sample", sample });
 
     this.held = null;
-    // The user should see an exception or a pause, not run past it on key presses made earlier.
-    if (reason === "exception" || reason === "pause") this.endStep(false);
+    // Key presses made earlier must not run past a surprise, nor pile up behind a slow line.
+    const isSurprise = reason !== "step" && reason !== "breakpoint";
+    if (isSurprise || Date.now() - this.resumedAt > SLOW_STEP_MS) this.endStep(false);
     if (this.options.onEvent(event)) this.options.client.send(event);
     this.endStep(true);
     for (const action of held) this.inTurn(action);

@@ -1,6 +1,6 @@
 // What the probe writes. It ships with this code, so unlike a recording this format has no version.
+import type { Entry } from "./recording";
 import type { Evidence } from "./scanEvidence";
-import type { OutOfMemory } from "./scanReport";
 
 /** One device, as the program reports it at a stop. */
 export interface Reading {
@@ -14,9 +14,7 @@ export interface Reading {
 }
 
 export type ProbeRecord =
-  | { type: "source"; file: string; text: string }
-  | { type: "notice"; message: string }
+  | Exclude<Entry, { type: "start" | "sample" | "scanProgress" | "scan" | "end" }>
   | ({ type: "evidence" } & Evidence)
-  | { type: "outOfMemory"; oom: OutOfMemory }
   /** A step ran the program's last line. */
   | { type: "exit"; devices: Reading[] };

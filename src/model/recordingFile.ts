@@ -1,8 +1,149 @@
-import { entriesOf, type Recording } from "./recording";
+// A recording on disk has one entry a line, so a file that is cut off is whole up to its last line.
+import * as z from "zod/mini";
+import { UserError } from "./launch";
+import { entriesOf, FORMAT_VERSION, type Entry, type Recording } from "./recording";
 
-/** One entry a line, so that a file that is cut off is whole up to its last line. */
+const [number, text, flag] = [z.number(), z.string(), z.boolean()];
+const [maybeNumber, maybeText] = [z.nullable(number), z.nullable(text)];
+const at = { file: text, line: z.int().check(z.gte(0)) };
+const place = z.object(at);
+const onDevice = { device: text, rank: z.optional(number) };
+const when = { iteration: number, seconds: number };
+
+const sample = z.object({
+  id: number,
+  reason: text,
+  stoppedAt: z.nullable(place),
+  span: z.union([
+    z.object({ kind: z.literal("start") }),
+    z.object({ kind: z.literal("line"), place }),
+    z.object({ kind: z.literal("range"), from: place }),
+  ]),
+  devices: z.array(
+    z.object({
+      device: text,
+      allocatedBytes: number,
+      reservedBytes: maybeNumber,
+      deltaBytes: number,
+      peakBytes: maybeNumber,
+      collectedBytes: number,
+      debuggerBytes: number,
+    }),
+  ),
+});
+
+const fix = z.object({ advice: text, edit: z.nullable(z.object({ ...at, before: text, after: text })) });
+const oom = z.object({
+  ...at,
+  ...onDevice,
+  requestedBytes: maybeNumber,
+  allocatedBytes: number,
+  largest: z.array(z.object({ bytes: number, holder: maybeText, allocatedAt: z.nullable(place) })),
+});
+const finding = z.object({
+  kind: z.enum(["leak", "cycle"]),
+  ...onDevice,
+  bytesPerIteration: number,
+  allocatedAt: z.array(z.object({ ...at, bytesPerIteration: number })),
+  keptAt: z.nullable(place),
+  holder: maybeText,
+  chain: z.array(text),
+  library: maybeText,
+  fix: z.nullable(fix),
+  iterationsToOutOfMemory: maybeNumber,
+});
+const note = z.extend(z.partial(z.object({ ...at, levelsOffAtBytes: number, fix, rank: number })), {
+  kind: z.enum(["plateau", "workload", "outside"]),
+  message: text,
+});
+const report = z.object({
+  verdict: z.enum(["leak", "cycle", "clean", "inconclusive", "oom"]),
+  provisional: flag,
+  loop: z.nullable(place),
+  iterations: number,
+  findings: z.array(finding),
+  notes: z.array(note),
+  oom: z.nullable(oom),
+  curves: z.array(z.object({ device: text, points: z.array(z.object({ iteration: number, allocatedBytes: number })) })),
+  epochsEnded: number,
+  validationRan: flag,
+  summary: text,
+});
+
+const lineTotal = z.object({
+  ...at,
+  ...onDevice,
+  hits: number,
+  netBytes: number,
+  ownBytes: number,
+  largestBytes: number,
+  peakBytes: maybeNumber,
+  sampled: flag,
+});
+const point = z.object({
+  ...when,
+  allocatedBytes: number,
+  floorBytes: maybeNumber,
+  peakBytes: number,
+  reservedBytes: maybeNumber,
+});
+const steps = z.array(z.object({ ...at, allocatedBytes: number }));
+const progress = z.object({ phase: z.enum(["starting", "preparing", "watching", "ending"]), message: text });
+
+const entry = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("start"), version: number, kind: z.enum(["steps", "scan", "run"]), program: text }),
+  z.object({ type: z.literal("source"), file: text, text }),
+  z.object({ type: z.literal("sample"), sample }),
+  z.object({ type: z.literal("lineTotals"), lines: z.array(lineTotal) }),
+  z.object({
+    type: z.literal("timeline"),
+    timeline: z.object({ ...onDevice, capacityBytes: maybeNumber, points: z.array(point) }),
+  }),
+  z.object({
+    type: z.literal("mark"),
+    mark: z.object({ kind: z.enum(["stop", "collection", "finding"]), ...when, label: text }),
+  }),
+  z.object({
+    type: z.literal("iterationDetail"),
+    detail: z.object({ iteration: number, ...onDevice, startBytes: number, steps }),
+  }),
+  z.object({ type: z.literal("loop"), loop: place }),
+  z.object({ type: z.literal("outOfMemory"), oom }),
+  z.object({ type: z.literal("notice"), message: text }),
+  z.object({ type: z.literal("scanProgress"), progress: z.nullable(progress) }),
+  z.object({ type: z.literal("scan"), report }),
+  z.object({ type: z.literal("end") }),
+]);
+
 export function encodeRecording(recording: Recording): string {
   return entriesOf(recording)
-    .map((entry) => `${JSON.stringify(entry)}\n`)
+    .map((each) => `${JSON.stringify(each)}\n`)
     .join("");
+}
+
+function parseJson(line: string): unknown {
+  try {
+    return JSON.parse(line.replace(/^\ufeff/, ""));
+  } catch {
+    return null;
+  }
+}
+
+/** Null for a line that is damaged. */
+export function decodeEntry(line: string): Entry | null {
+  return entry.safeParse(parseJson(line)).data ?? null;
+}
+
+/** Checks a file's first line. `name` is for the message. */
+export function decodeStart(line: string, name: string): Entry {
+  const version = z.object({ type: z.literal("start"), version: number }).safeParse(parseJson(line)).data?.version;
+  if (version !== undefined && version > FORMAT_VERSION) {
+    throw new UserError(
+      `${name} has format ${version}, and this Memstep reads up to ${FORMAT_VERSION}. Update Memstep.`,
+    );
+  }
+  const start = decodeEntry(line);
+  if (start?.type !== "start")
+    throw new UserError(`${name} is not a Memstep recording. Choose a file that --out or memstep.pyz wrote.`);
+  return start;
 }

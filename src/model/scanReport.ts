@@ -46,6 +46,7 @@ export interface Note extends Partial<Place> {
 
 export interface OutOfMemory extends Place {
   device: string;
+  rank?: number;
   requestedBytes: number | null;
   allocatedBytes: number;
   largest: { bytes: number; holder: string | null; allocatedAt: Place | null }[];

@@ -1,4 +1,5 @@
 import { UserError } from "./launch";
+import type { MemoryBreakpoints } from "./run";
 
 export type TypedSize = { bytes: number } | { share: number };
 
@@ -17,4 +18,9 @@ export function parseSize(text: string): TypedSize {
   if (unit === "%") return { share: number / 100 };
   const power = /^[kmgt]/i.test(unit) ? PREFIXES.indexOf(unit.charAt(0).toLowerCase()) + 1 : 0;
   return { bytes: Math.round(number * (/^.b$/i.test(unit) ? 1000 : 1024) ** power) };
+}
+
+export function parseLimits({ allocated, lineAdds }: MemoryBreakpoints = {}): Record<string, TypedSize> {
+  const given = Object.entries({ allocated, lineAdds }).filter(([, text]) => text);
+  return Object.fromEntries(given.map(([name, text]) => [name, parseSize(String(text))]));
 }

@@ -1,3 +1,5 @@
+import type { ScanOptions } from "../model/scanReport";
+import type { TypedSize } from "../model/typedSize";
 import type { Sampler, StopReadings } from "./sampler";
 
 /** The probe's side of a debug session: src/probe/memstep_probe/debugger/session.py. */
@@ -9,7 +11,10 @@ export const pythonSampler: Sampler = {
   },
 };
 
-/** In hex, no path in the options can be read as code. */
-export function startScanExpression(options: object): string {
-  return `${PROBE_SESSION}.start_scan('${Buffer.from(JSON.stringify(options)).toString("hex")}')`;
+export type ProbeCommand =
+  { scan: ScanOptions } | { memoryLimits: Record<string, TypedSize> } | { runUntil: "growth" | "iteration" };
+
+/** In hex, no path in the command can be read as code. */
+export function commandExpression(command: ProbeCommand): string {
+  return `${PROBE_SESSION}.command('${Buffer.from(JSON.stringify(command)).toString("hex")}')`;
 }

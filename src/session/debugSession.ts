@@ -7,13 +7,16 @@ import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } fr
 import { UserError, type Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
 import { FORMAT_VERSION, type Entry } from "../model/recording";
+import type { MemoryBreakpoints } from "../model/run";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
-import { pythonSampler, startScanExpression } from "../samplers/python";
+import { parseLimits } from "../model/typedSize";
+import { commandExpression, pythonSampler } from "../samplers/python";
 import { DEBUGPY_CAPABILITIES, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
 import { ProbeFolder } from "./probeFolder";
 import { atMost, ended, onAbort, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
 import { resolveLaunch } from "./resolveLaunch";
+import { RunEntries } from "./runEntries";
 import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { Sources } from "./sources";
 
@@ -29,18 +32,21 @@ export interface DebugSessionOptions {
 export class DebugSession {
   private readonly client: Requester;
   private readonly sources: Sources;
+  private readonly runEntries: RunEntries;
   private clientCapabilities: unknown = {};
   private running:
     { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
   private programPid: number | undefined;
   private terminated = false;
   private failure: string | null = null;
-  private scanning: { monitor: ScanMonitor; done(): void } | undefined;
+  private monitor: ScanMonitor | undefined;
+  private readonly awaitingStop: (() => void)[] = [];
   private disposal: Promise<void> | undefined;
 
   constructor(private readonly options: DebugSessionOptions) {
     this.client = new Requester((message) => options.send(message));
     this.sources = new Sources(options.recorder);
+    this.runEntries = new RunEntries(options.recorder, this.sources);
   }
 
   handleMessage(protocolMessage: DebugProtocol.ProtocolMessage): void {
@@ -64,25 +70,66 @@ export class DebugSession {
 
   /** Scans from the present stop, passing over breakpoints, and leaves the program stopped between two iterations. */
   async scan(options: ScanOptions, signal: AbortSignal): Promise<ScanReport> {
-    const stop = this.running?.proxy.stop;
-    if (!this.running || !stop || this.scanning) throw new UserError("Pause the program, and then scan.");
-    const { proxy, folder } = this.running;
-    const { threadId } = stop;
+    const { proxy, folder, threadId } = this.paused();
     folder.unsay("stop");
-    await proxy.evaluate(startScanExpression(probeScanOptions(options)));
+    await proxy.evaluate(commandExpression({ scan: probeScanOptions(options) }));
     const monitor = new ScanMonitor(options, this.options.recorder, this.sources, () => folder.tell("stop"));
-    await new Promise<void>((done) => {
-      this.scanning = { monitor, done };
-      proxy.resume(threadId);
-      onAbort(signal, () => {
-        if (this.scanning?.monitor !== monitor) return;
-        monitor.cancel();
-        if (!monitor.isWatching) proxy.adapter.ask("pause", { threadId }, () => undefined);
-      });
+    this.monitor = monitor;
+    const stopped = this.nextStop();
+    proxy.resume(threadId);
+    onAbort(signal, () => {
+      if (this.monitor !== monitor) return;
+      monitor.cancel();
+      if (!monitor.isWatching) void this.pause();
     });
+    await stopped;
     folder.drain();
-    this.scanning = undefined;
+    this.monitor = undefined;
     return monitor.finish(this.failure);
+  }
+
+  /** Works while the program runs too. `{}` clears them. */
+  async setMemoryBreakpoints(breakpoints: MemoryBreakpoints): Promise<void> {
+    const memoryLimits = parseLimits(breakpoints);
+    if (!this.terminated) await this.running?.proxy.evaluate(commandExpression({ memoryLimits }));
+  }
+
+  continueUntilMemoryGrows(): Promise<void> {
+    return this.runUntil("growth");
+  }
+
+  stepOneIteration(): Promise<void> {
+    return this.runUntil("iteration");
+  }
+
+  /** Resolves when the program has stopped or ended. */
+  async pause(): Promise<void> {
+    if (!this.running || this.running.proxy.stop || this.terminated || this.disposal) return;
+    const stopped = this.nextStop();
+    const { adapter } = this.running.proxy;
+    const { threads } = await adapter.request<DebugProtocol.ThreadsResponse>("threads");
+    adapter.ask("pause", { threadId: threads[0]?.id }, () => undefined);
+    await stopped;
+  }
+
+  private async runUntil(runUntil: "growth" | "iteration"): Promise<void> {
+    const { proxy, threadId } = this.paused();
+    await proxy.evaluate(commandExpression({ runUntil }));
+    proxy.resume(threadId);
+  }
+
+  private paused(): { proxy: SamplingProxy; folder: ProbeFolder; threadId: number } {
+    const stop = this.running?.proxy.stop;
+    if (!this.running || !stop || this.monitor) throw new UserError("The program is running. Pause it first.");
+    return { ...this.running, threadId: stop.threadId };
+  }
+
+  private nextStop(): Promise<void> {
+    return new Promise((resolve) => this.awaitingStop.push(resolve));
+  }
+
+  private announceStop(): void {
+    for (const resolve of this.awaitingStop.splice(0)) resolve();
   }
 
   /** Ends the program and the adapter, and removes the temporary files. */
@@ -104,6 +151,7 @@ export class DebugSession {
   private async launch(request: DebugProtocol.Request): Promise<void> {
     const launch = request.arguments as Launch;
     const { distDir, recorder } = this.options;
+    const memoryLimits = parseLimits(launch.memoryBreakpoints);
     const resolved = await resolveLaunch(launch);
     if (this.disposal) throw new Error("The session was stopped.");
     recorder.add({ type: "start", version: FORMAT_VERSION, kind: "steps", program: resolved.title });
@@ -135,22 +183,26 @@ export class DebugSession {
     };
 
     await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
-    const probeEnv = folder.environment(distDir, launch, resolved, { mode: "debug" });
+    const probeEnv = folder.environment(distDir, launch, resolved, {
+      mode: "debug",
+      memoryLimits,
+      everyLine: launch.everyLine,
+    });
     proxy.fromClient({ ...request, arguments: debugpyLaunchArguments(launch, resolved, probeEnv) });
   }
 
   private record(entry: Entry): void {
     if (entry.type === "sample" && entry.sample.stoppedAt) {
-      const { file } = entry.sample.stoppedAt;
-      if (!this.options.recorder.recording.sources.has(file)) this.running?.folder.drain();
-      this.sources.record(file);
+      this.running?.folder.drain(); // What was recorded on the way here comes first.
+      this.sources.record(entry.sample.stoppedAt.file);
     }
     if (!this.disposal || entry.type !== "notice") this.options.recorder.add(entry);
   }
 
   private onProbeRecord(record: ProbeRecord, pid: number): void {
     this.sources.onRecord(record);
-    this.scanning?.monitor.onRecord(record, pid);
+    this.runEntries.onRecord(record, pid);
+    this.monitor?.onRecord(record, pid);
     if (record.type === "exit") this.running?.proxy.programEnded(record.devices);
   }
 
@@ -162,7 +214,7 @@ export class DebugSession {
       if (exitCode) this.failure = `exited with code ${exitCode}`;
       this.endProgram();
     }
-    if (event.event === "stopped" || event.event === "terminated") this.scanning?.done();
+    if (event.event === "stopped" || event.event === "terminated") this.announceStop();
     if (event.event === "terminated") this.terminated = true;
     return !isDebugpyChatter(event);
   }
@@ -194,7 +246,7 @@ export class DebugSession {
     await atMost(SHUTDOWN_MS, ended);
     if (adapter.pid) signalGroup(adapter.pid, "SIGKILL");
     folder.close();
-    this.scanning?.done();
+    this.announceStop();
     this.options.recorder.add({ type: "end" });
   }
 }

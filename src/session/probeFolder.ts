@@ -1,43 +1,19 @@
-import { closeSync, mkdtempSync, openSync, readdirSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { StringDecoder } from "node:string_decoder";
 import type { Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
 import type { Environment } from "./interpreter";
+import { LineTail } from "./lineTail";
 import type { ResolvedLaunch } from "./resolveLaunch";
 
 const POLL_MS = 15;
-
-/** Reads the whole lines that have been added to a file. */
-export class LineTail {
-  private offset = 0;
-  private partial = "";
-  private readonly decoder = new StringDecoder("utf8");
-  private static readonly buffer = Buffer.alloc(1 << 20);
-
-  constructor(private readonly file: string) {}
-
-  read(): string[] {
-    const descriptor = openSync(this.file, "r");
-    try {
-      const { buffer } = LineTail;
-      for (let count; (count = readSync(descriptor, buffer, 0, buffer.length, this.offset)) > 0; this.offset += count) {
-        this.partial += this.decoder.write(buffer.subarray(0, count));
-      }
-    } finally {
-      closeSync(descriptor);
-    }
-    const lines = this.partial.split("\n");
-    this.partial = lines.pop() ?? "";
-    return lines;
-  }
-}
 
 /** The private folder in which each of the program's processes appends to a record file of its own. */
 export class ProbeFolder {
   readonly path = mkdtempSync(join(tmpdir(), "memstep-"));
   private readonly tails = new Map<string, LineTail>();
+  private readonly undelivered: [pid: number, line: string][] = [];
   private readonly timer = setInterval(() => this.drain(), POLL_MS);
 
   constructor(private readonly onRecord: (record: ProbeRecord, pid: number) => void) {}
@@ -73,7 +49,10 @@ export class ProbeFolder {
 
   /** Delivers every record that has been written so far. */
   drain(): void {
-    for (const [pid, line] of this.newLines()) {
+    // Delivering a record may drain again, and the order must hold.
+    this.undelivered.push(...this.newLines());
+    for (let next; (next = this.undelivered.shift());) {
+      const [pid, line] = next;
       let record: ProbeRecord;
       try {
         record = JSON.parse(line) as ProbeRecord;
@@ -91,7 +70,7 @@ export class ProbeFolder {
         .flatMap((name) => {
           const tail = this.tails.get(name) ?? new LineTail(join(this.path, name));
           this.tails.set(name, tail);
-          return tail.read().map((line): [number, string] => [parseInt(name), line]);
+          return [...tail.read()].map((line): [number, string] => [parseInt(name), line]);
         });
     } catch {
       return []; // The folder is gone.

@@ -34,7 +34,7 @@ export interface Program {
   folder: ProbeFolder;
   /** Resolves once every record has been delivered, and nothing of the program is left. */
   exited: Promise<Exit>;
-  signal(name: NodeJS.Signals): void;
+  signal(name: NodeJS.Signals, toGroup: boolean): void;
   /** Interrupts it, so that its `finally` blocks run, and kills it if that does not end it. */
   end(): Promise<void>;
 }
@@ -82,7 +82,7 @@ export async function startProgram(options: ProgramOptions): Promise<Program> {
   return {
     folder,
     exited,
-    signal: (name) => void (running && child.kill(name)),
+    signal: (name, toGroup) => void (running && (toGroup ? signalGroup(pid, name) : child.kill(name))),
     async end() {
       if (running) signalGroup(pid, "SIGINT");
       await atMost(GRACE_MS, exited);

@@ -1,4 +1,5 @@
 import { hasSeenEnough, scanReport, type ScanState } from "../analysis/scan/verdict";
+import { findingHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import { placeLabel } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
@@ -68,7 +69,17 @@ export class ScanMonitor {
   finish(failure: string | null): ScanReport {
     Object.assign(this.state, { finished: true, failure });
     this.recorder.add({ type: "scanProgress", progress: null });
-    return this.record(scanReport(this.whole()));
+    const report = this.record(scanReport(this.whole()));
+    const now = this.recorder.recording.timelines[0]?.points.at(-1);
+    for (const finding of report.findings) {
+      const label = findingHeadline(finding, report);
+      if (now)
+        this.recorder.add({
+          type: "mark",
+          mark: { kind: "finding", iteration: now.iteration, seconds: now.seconds, label },
+        });
+    }
+    return report;
   }
 
   private whole(): ScanState {

@@ -30,7 +30,7 @@ function failureOf({ code, signal }: Exit): string | null {
 /** Runs the program without a debugger and scans it. With `keepRunning`, resolves while the program runs on. */
 export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport; exited: Promise<Exit> }> {
   const { distDir, launch, options, recorder, output } = run;
-  if (options.loop) checkPlace(options.loop, "--loop");
+  if (options.loop) checkPlace(options.loop, "The loop");
   const resolved = await resolveLaunch(launch);
   recorder.add({ type: "start", version: FORMAT_VERSION, kind: "scan", program: resolved.title });
   const sources = new Sources(recorder);

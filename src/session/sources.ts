@@ -22,12 +22,12 @@ function readFromDisk(file: string): string | undefined {
   }
 }
 
-/** Refuses a place that no program could reach. `option` is where the user wrote it. */
-export function checkPlace({ file, line }: Place, option: string): void {
+/** Refuses a place that no program could reach. `what` starts the message. */
+export function checkPlace({ file, line }: Place, what: string): void {
   const text = readFromDisk(file);
-  if (text === undefined) throw new UserError(`${option} names ${file}, which cannot be read. Check its path.`);
+  if (text === undefined) throw new UserError(`${what} names ${file}, which cannot be read. Check its path.`);
   const count = sourceLines(text.trimEnd()).length;
-  if (line > count) throw new UserError(`${option} names line ${line}, but ${file} ends at line ${count}.`);
+  if (line > count) throw new UserError(`${what} names line ${line}, but ${file} ends at line ${count}.`);
 }
 
 /** Keeps the text of the files that the program loaded, and records those that a measurement refers to. */

@@ -74,7 +74,7 @@ async function drive(client: DebugClient, options: StepRunOptions): Promise<Step
 /** Runs to a breakpoint, steps over `count` times, and ends the program. The samples go to the recorder. */
 export async function runSteps(options: StepRunOptions): Promise<StepOutcome> {
   const { distDir, recorder, signal } = options;
-  checkPlace(options.breakAt, "--break");
+  checkPlace(options.breakAt, "The breakpoint");
   const client = new DebugClient((message) => session.handleMessage(message), { runInTerminal: runInThisTerminal });
   const session: DebugSession = new DebugSession({ distDir, recorder, send: (message) => client.fromAdapter(message) });
   const cancelled = new Promise<StepOutcome>((resolve) =>

@@ -1,8 +1,9 @@
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes } from "../analysis/sizes";
-import { placeLabel, sourceLines, type Place } from "../model/place";
+import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, Fix, OutOfMemory, ScanReport } from "../model/scanReport";
+import { sourceAt } from "./stepsText";
 import { inert, type Paint } from "./style";
 
 const LINES_SHOWN = 3;
@@ -11,8 +12,7 @@ const HOLDERS_SHOWN = 10;
 const row = (label: string, text: string, paint: Paint) => `  ${paint("dim", label.padEnd(9))}  ${inert(text)}`;
 
 function withSource(place: Place, recording: Recording): string {
-  const source = sourceLines(recording.sources.get(place.file) ?? "")[place.line - 1] ?? "";
-  return `${placeLabel(place)}  ${source.trim()}`;
+  return `${placeLabel(place)}  ${sourceAt(place, recording).trim()}`;
 }
 
 function fixText({ advice, edit }: Fix): string {

@@ -1,10 +1,14 @@
 import { formatBytes, formatDelta } from "../analysis/sizes";
-import { placeLabel, sourceLines } from "../model/place";
+import { placeLabel, sourceLines, type Place } from "../model/place";
 import type { DeviceSample, Recording, Sample } from "../model/recording";
 import { inert, type Paint } from "./style";
 
 const SOURCE_COLUMNS = 64;
 const DELTA_COLUMNS = 11;
+
+export function sourceAt({ file, line }: Place, recording: Recording): string {
+  return sourceLines(recording.sources.get(file) ?? "")[line - 1] ?? "";
+}
 
 export function fit(text: string, columns: number): string {
   return text.length > columns ? `${text.slice(0, columns - 1)}…` : text.padEnd(columns);
@@ -30,10 +34,7 @@ export function stepRow(sample: Sample, recording: Recording, paint: Paint): str
   const { span, devices } = sample;
   if (span.kind === "start") return null;
   const place = span.kind === "line" ? span.place : span.from;
-  const source =
-    span.kind === "line"
-      ? (sourceLines(recording.sources.get(place.file) ?? "")[place.line - 1] ?? "")
-      : "(what ran from there to the next stop)";
+  const source = span.kind === "line" ? sourceAt(place, recording) : "(what ran from there to the next stop)";
   const label = inert(placeLabel(place)).padEnd(placeLabel({ ...place, line: 999 }).length);
   const changed = devices.filter((device) => device.deltaBytes !== 0);
   const shown = (changed.length ? changed : devices.slice(-1)).map((device) => deviceText(device, paint));

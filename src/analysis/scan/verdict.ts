@@ -153,7 +153,9 @@ export function scanReport(state: ScanState): ScanReport {
   const { evidence, doubt } = main;
   const { loop, epochsEnded, validationRan } = evidence;
   const ranToItsEnd = (evidence.ending === "programEnded" || evidence.ending === "loopEnded") && !state.failure;
-  const iterations = ranToItsEnd ? evidence.started : evidence.started - 1;
+  // A scan from a paused session has not seen the iterations before it.
+  const unseen = evidence.watchedFrom > LEAST_ITERATIONS ? evidence.watchedFrom : 0;
+  const iterations = evidence.started - unseen - (ranToItsEnd ? 0 : 1);
   const kind = findings.some((finding) => finding.kind === "leak") ? "leak" : findings.length ? "cycle" : null;
   const saw =
     `Watched ${count(iterations, "iteration")} of the loop at ${placeLabel(loop)}: ` +

@@ -7,27 +7,53 @@ from typing import Any
 
 Record = dict[str, Any]
 
-_folder: str | None = None
+_MAX_HELD = 5000
+_path: str | None = None
+_held: list[bytes] | None = None
 _noticed: set[str] = set()
 
 
-def write_into(folder: str | None) -> None:
-    global _folder
-    _folder = folder
+def write_to(path: str, hold: bool) -> None:
+    """With `hold`, nothing is written unless `release` is called."""
+    global _path, _held
+    _path, _held = path, [] if hold else None
 
 
-def own_path(suffix: str) -> str | None:
-    return _folder and os.path.join(_folder, f"{os.getpid()}.{suffix}")
+def stop_writing() -> None:
+    global _path
+    _path = None
 
 
-def write(kind: str, **fields: Any) -> None:
-    path = own_path("jsonl")
-    if path is None:
-        return
-    data = (json.dumps({"type": kind, **fields}, separators=(",", ":")) + "\n").encode()
+def is_writing() -> bool:
+    return _path is not None
+
+
+def _append(data: bytes) -> None:
     # Opened each time, since programs close descriptors that they do not know. A full disk costs only the record.
-    with suppress(OSError), open(path, "ab") as file:
-        file.write(data)
+    if _path is not None:
+        with suppress(OSError), open(_path, "ab") as file:
+            file.write(data)
+
+
+def release() -> None:
+    global _held
+    held, _held = _held, None
+    if held:
+        _append(b"".join(held))
+
+
+def write(record_type: str, /, **fields: Any) -> None:
+    data = (json.dumps({"type": record_type, **fields}, separators=(",", ":")) + "\n").encode()
+    if _held is None:
+        _append(data)
+    elif len(_held) < _MAX_HELD:
+        _held.append(data)
+
+
+def rank() -> Record:
+    """The field to add to a record, when a launcher has given this process a rank."""
+    value = os.environ.get("RANK", "")
+    return {"rank": int(value)} if value.isdigit() else {}
 
 
 def notice(message: str) -> None:
@@ -46,5 +72,5 @@ def report_failure(what: str, error: BaseException) -> None:
 
 
 def was_told(word: str) -> bool:
-    """The launcher speaks to the probe by making an empty file."""
-    return _folder is not None and os.path.exists(os.path.join(_folder, word))
+    """The launcher speaks to the probe by making an empty file beside the records."""
+    return _path is not None and os.path.exists(os.path.join(os.path.dirname(_path), word))

@@ -1,7 +1,9 @@
 """Wires the probe together from the settings that the launcher left in the environment."""
 
+import atexit
 import json
 import os
+import sys
 from typing import Any
 
 from . import records
@@ -15,56 +17,78 @@ from .memory.peak import count_peak_resets
 from .usercode import UserCode
 
 SETTINGS_VARIABLE = "MEMSTEP_PROBE"
+FORMAT_VERSION = 1
+Settings = dict[str, Any]
 
 debug_session: Any = None
 """Where the adapter's expressions find the probe."""
 
 
-def _hide_from_children(settings: dict[str, Any]) -> None:
+def _hide_from_children(settings: Settings) -> None:
     del os.environ[SETTINGS_VARIABLE]
     del os.environ["PYTHONPATH"]
     if settings["userPythonPath"] is not None:
         os.environ["PYTHONPATH"] = settings["userPythonPath"]
 
 
-def _start_debug_session(devices: Devices, history: History) -> None:
+def _open_records(settings: Settings) -> None:
+    """A child process stays silent unless it trains: most are DataLoader workers or helpers."""
+    is_first = not settings.get("hasParent")
+    os.environ[SETTINGS_VARIABLE] = json.dumps({**settings, "hasParent": True})
+    if "folder" in settings:
+        records.write_to(os.path.join(settings["folder"], f"{os.getpid()}.jsonl"), hold=not is_first)
+        return
+    stem, extension = os.path.splitext(settings["out"])
+    own_name = f".rank{os.environ['RANK']}" if "RANK" in os.environ else f".{os.getpid()}"
+    records.write_to(stem + ("" if is_first else own_name) + extension, hold=not is_first)
+    records.write("start", version=FORMAT_VERSION, kind="run", program=settings["program"])
+    atexit.register(records.write, "end")
+
+
+def _in_forked_children(action: Any) -> None:
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=action)
+
+
+def _start_debug_session(settings: Settings, devices: Devices, history: History) -> None:
     from .debugger.session import DebugSession, detach_forked_child
-    from .debugger.stops import StopMeter
 
     global debug_session
-    debug_session = DebugSession(StopMeter(devices, history), LoopFinder(), devices, history)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=detach_forked_child)
+    _hide_from_children(settings)
+    debug_session = DebugSession(settings, devices, history)
+    _in_forked_children(detach_forked_child)
 
 
-def _start_scan(options: dict[str, Any], devices: Devices, history: History) -> None:
+def _start_scan(settings: Settings, devices: Devices, history: History) -> None:
     from .scan.scanner import Scanner, end_program
 
+    options = settings["scan"]
     Scanner(options, LoopFinder(), devices, history, None if options.get("keepRunning") else end_program)
 
 
-def start(settings: dict[str, Any]) -> None:
-    records.write_into(settings["folder"])
+def _start_run(settings: Settings, devices: Devices, history: History) -> None:
+    from .holders.out_of_memory import OutOfMemoryWatcher
+    from .record.recorder import Recorder
+
+    atexit.register(OutOfMemoryWatcher(devices).report_uncaught)
+    Recorder(devices, history, LoopFinder(), bool(settings.get("everyLine")))
+
+
+def start(settings: Settings) -> None:
+    _open_records(settings)
     devices = Devices()
     history = History(devices)
     count_peak_resets()
     loader = Loader(UserCode(settings.get("include", ()), settings.get("exclude", ())))
     loader.install()
     dynamo.hide_sites_from_dynamo()
-
-    def stop_in_forked_child() -> None:
-        records.write_into(None)
-        sites.silence()
-        devices.stop()
-
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=stop_in_forked_child)
-    if settings["mode"] == "debug":
-        _hide_from_children(settings)
-        _start_debug_session(devices, history)
-    else:
+    for stop in (records.stop_writing, sites.silence, devices.stop):
+        _in_forked_children(stop)
+    if settings["mode"] != "debug":
         claim_main_script(loader)
-        _start_scan(settings["scan"], devices, history)
+    {"debug": _start_debug_session, "scan": _start_scan, "run": _start_run}[settings["mode"]](
+        settings, devices, history
+    )
 
 
 def start_from_environment() -> None:

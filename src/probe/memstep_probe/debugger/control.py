@@ -1,14 +1,69 @@
 """Steers pydevd from inside the program."""
 
+import ctypes
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from .. import imports
+from ..records import Record
+from .fast_tracing import NO_STEP
 
-def pause_in(frame: FrameType) -> None:
-    """The debugger stops before the next line that `frame` runs."""
-    pydevd: Any = sys.modules["pydevd"]
-    pydevd.settrace(suspend=True, trace_only_current_thread=True, stop_at_frame=frame)
+
+class Stopper:
+    """Stops the program from within a site, where the debugger's own line event has already gone by."""
+
+    def __init__(self) -> None:
+        self._shown: tuple[int, int] | None = None
+        self.cause: Record | None = None
+        """Why the program is stopped, while it is stopped here."""
+        imports.when_defined("_pydevd_bundle.pydevd_frame_utils", "create_frames_list_from_frame", self._hook)
+
+    def _hook(self, frame_utils: Any) -> None:
+        plain_list = frame_utils.create_frames_list_from_frame
+
+        def list_frames(frame: FrameType) -> Any:
+            frames = plain_list(frame)
+            if self._shown and self._shown[0] == id(frame):
+                frames.frame_id_to_lineno[id(frame)] = self._shown[1]
+            return frames
+
+        frame_utils.create_frames_list_from_frame = list_frames
+
+    def stop(self, frame: FrameType, cause: Record, line: int | None = None) -> bool:
+        """Shows `frame` at `line`, and returns once it is resumed: True for a step, and False for a continue."""
+        pydevd: Any = sys.modules["pydevd"]
+        py_db, thread = pydevd.get_global_debugger(), threading.current_thread()
+        info = pydevd.set_additional_thread_info(thread)
+        self._shown, self.cause = (id(frame), line) if line else None, cause
+        try:
+            with _untraced(info):
+                py_db.set_suspend(thread, pydevd.CMD_SET_BREAK, suspend_other_threads=True)
+                py_db.do_wait_suspend(thread, frame, "line", None)
+                if pydevd.PYDEVD_USE_SYS_MONITORING:
+                    pydevd.pydevd_sys_monitoring.restart_events()
+        finally:
+            self._shown = self.cause = None
+        return bool(info.pydev_step_cmd != NO_STEP)
+
+
+@contextmanager
+def _untraced(thread_info: Any) -> Iterator[None]:
+    """As within a trace function, where pydevd expects to be when it waits."""
+    api: Any = ctypes.pythonapi
+    thread_info.is_tracing += 1
+    if sys.version_info >= (3, 11):
+        state = ctypes.c_void_p(ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", api))())
+        api.PyThreadState_EnterTracing(state)
+    try:
+        yield
+    finally:
+        if sys.version_info >= (3, 11):
+            api.PyThreadState_LeaveTracing(state)
+        thread_info.is_tracing -= 1
 
 
 class _Breakpoints(dict[str, Any]):

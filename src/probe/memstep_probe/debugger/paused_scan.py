@@ -1,23 +1,33 @@
 """A scan that starts from a stop, passes over breakpoints, and ends in a stop."""
 
-import json
+from types import FrameType
+from typing import Any
 
 from ..loops.finder import LoopFinder
 from ..memory.devices import Devices
 from ..memory.history import History
-from ..scan.scanner import Scanner
-from .control import mute_breakpoints, pause_in
+from ..record.recorder import Recorder
+from .control import Stopper, mute_breakpoints
 
 
 class PausedScan:
-    def __init__(self, finder: LoopFinder, devices: Devices, history: History) -> None:
+    def __init__(
+        self, recorder: Recorder, finder: LoopFinder, devices: Devices, history: History, stopper: Stopper
+    ) -> None:
+        self._recorder = recorder
+        self._stopper = stopper
         self._parts = finder, devices, history
-        self._scanner: Scanner | None = None
+        self._scanner: Any = None
 
-    def start(self, options_in_hex: str) -> None:
-        """Hex keeps a path from being read as code on its way through `evaluate`."""
+    def start(self, options: dict[str, Any]) -> None:
+        from ..scan.scanner import Scanner  # Most sessions never scan.
+
         mute_breakpoints(True)
-        self._scanner = Scanner(json.loads(bytes.fromhex(options_in_hex)), *self._parts, pause_in)
+        self._recorder.suspend()
+        self._scanner = Scanner(options, *self._parts, self._stop)
+
+    def _stop(self, frame: FrameType) -> None:
+        self._stopper.stop(frame, {"reason": "pause", "description": "The scan has ended"})
 
     def end(self) -> None:
         """At any stop: the scan's own, an exception, or the user's pause."""
@@ -25,3 +35,4 @@ class PausedScan:
         if scanner:
             scanner.finish("told")
             mute_breakpoints(False)
+            self._recorder.start()

@@ -16,10 +16,13 @@ from ..lines.sites import Kind, Site
 from ..loops.finder import LoopFinder
 from ..memory.devices import Devices
 from ..memory.history import History
+from ..record.recorder import Recorder
 from ..records import Record
 from ..usercode import PROBE_FOLDER
 from . import tensor_view
+from .control import Stopper
 from .fast_tracing import NO_STEP, skip_library_calls
+from .memory_breaks import MemoryBreaks
 from .paused_scan import PausedScan
 from .stops import StopMeter
 
@@ -34,14 +37,18 @@ def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
 
 
 class DebugSession:
-    def __init__(self, meter: StopMeter, finder: LoopFinder, devices: Devices, history: History) -> None:
-        self._scan = PausedScan(finder, devices, history)
-        self.start_scan = self._scan.start
-        self._meter = meter
+    def __init__(self, settings: dict[str, Any], devices: Devices, history: History) -> None:
+        finder = LoopFinder()
+        self._meter = StopMeter(devices, history)
+        self._stopper = Stopper()
+        self._recorder = Recorder(devices, history, finder, bool(settings.get("everyLine")))
+        self._breaks = MemoryBreaks(self._recorder, finder, devices, history, self._stopper)
+        self._scan = PausedScan(self._recorder, finder, devices, history, self._stopper)
         self._stopped_thread: int | None = None
         self._stepped_frame: int | None = None
+        self._returns_to_library = False
         self._at_return: list[Record] | None = None
-        self.on_resume: Callable[[bool], None] = lambda stepping: None
+        self._breaks.set_limits(settings.get("memoryLimits", {}))
         imports.when_defined("_pydevd_bundle.pydevd_xml", "get_variable_details", tensor_view.install)
         imports.when_defined("pydevd", "PyDB", self._hook)
         imports.when_defined("_pydevd_bundle.pydevd_trace_dispatch_regular", "ThreadTracer", skip_library_calls)
@@ -50,8 +57,18 @@ class DebugSession:
     def sample(self) -> str:
         """What the adapter evaluates at each stop."""
         self._scan.end()
-        at_return, self._at_return = self._at_return, None
-        return json.dumps({"devices": self._meter.read(), "atReturn": at_return})
+        at_return, self._at_return = self._at_return if self._returns_to_library else None, None
+        return json.dumps({"devices": self._meter.read(), "atReturn": at_return, "cause": self._stopper.cause})
+
+    def command(self, json_in_hex: str) -> None:
+        """Hex keeps a path from being read as code on its way through `evaluate`."""
+        commands: dict[str, Callable[[Any], None]] = {
+            "scan": self._scan.start,
+            "memoryLimits": self._breaks.set_limits,
+            "runUntil": self._breaks.wish,
+        }
+        for name, argument in json.loads(bytes.fromhex(json_in_hex)).items():
+            commands[name](argument)
 
     def _hook(self, pydevd: Any) -> None:
         # The build leaves out this native helper, which only attaching needs. pydevd would report it as missing.
@@ -60,7 +77,10 @@ class DebugSession:
         plain_wait, plain_file_type = debugger.do_wait_suspend, debugger._internal_get_file_type
 
         def do_wait_suspend(py_db: Any, thread: Any, frame: FrameType, *args: Any, **options: Any) -> None:
-            self._on_stop(py_db, thread)
+            try:
+                self._on_stop(py_db, thread)
+            except Exception as error:
+                records.report_failure("The recording may lack what ran before a stop", error)
             plain_wait(py_db, thread, frame, *args, **options)
             try:
                 self._on_resume(frame, thread.additional_info.pydev_step_cmd != NO_STEP)
@@ -87,6 +107,8 @@ class DebugSession:
     def _on_stop(self, py_db: Any, thread: Any) -> None:
         if self._stopped_thread is None:
             self._stopped_thread = thread.ident
+            self._breaks.stopped()
+            self._recorder.hold(self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP)
         # Without this, Linux holds back each of pydevd's answers for about 44 ms.
         with suppress(AttributeError, OSError):
             py_db.writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -98,17 +120,19 @@ class DebugSession:
             return
         self._stopped_thread = None
         self._meter.resume(stepping)
-        self.on_resume(stepping)
-        # A step out of this frame would run on through the library that called it, or to the program's end.
-        called_by_library = frame.f_back is None or frame.f_back.f_code.co_filename not in loading.sources
-        self._stepped_frame = id(frame) if stepping and called_by_library else None
-        sites.listen(Kind.RETURN, self._on_return if self._stepped_frame else None)
+        self._recorder.release(stepping)
+        self._breaks.resumed(frame)
+        # A step out of this frame may run on through the library that called it, or to the program's end.
+        self._returns_to_library = frame.f_back is None or frame.f_back.f_code.co_filename not in loading.sources
+        self._stepped_frame = id(frame) if stepping else None
+        sites.listen(Kind.RETURN, self._on_return if stepping else None)
 
     def _on_return(self, site: Site, frame: FrameType) -> None:
         if id(frame) == self._stepped_frame:
             sites.listen(Kind.RETURN, None)
             self._at_return = self._meter.read()
-            self._meter.resume(stepping=False)
+            if self._returns_to_library:
+                self._meter.resume(stepping=False)
 
     def _report_last_return(self) -> None:
         if self._at_return is not None:

@@ -4,7 +4,7 @@ from ..memory.collected import CollectedBytes
 from ..memory.cuda import CudaAllocator
 from ..memory.devices import Devices
 from ..memory.history import History, Snapshot
-from ..memory.peak import Counters, peak_from_counters, peak_from_history
+from ..memory.peak import Counters, levels_from_history, peak_from_counters
 from ..records import Record
 
 
@@ -35,7 +35,8 @@ class StopMeter:
         before, after = self._start_counters.get(allocator.name, self._unused_counters), Counters.read(allocator)
         peak = peak_from_counters(before, after)
         if peak is None and self._start_snapshot and (end := self._history.snapshot()):
-            return peak_from_history(allocator.index, self._start_snapshot, end, before, after)
+            levels = levels_from_history(allocator.index, self._start_snapshot, end, before, after)
+            return None if levels is None else max([before.current, *levels])
         return peak
 
     def read(self) -> list[Record]:

@@ -6,17 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import imports
+from ..sizes import size_text
 
 _MAX_VALUES_SHOWN = 8
 _PLAIN_ATTRIBUTES = ("dtype", "device", "layout", "requires_grad", "grad_fn")
-
-
-def _size_text(count: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if count < 1024 or unit == "GiB":
-            break
-        count /= 1024
-    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
 
 
 def _values_text(tensor: Any) -> str:
@@ -41,7 +34,7 @@ def summary(tensor: Any) -> str:
             values = _values_text(tensor) if type(tensor) in (torch.Tensor, torch.nn.Parameter) else ""
         except RuntimeError:
             values = ""  # Inside vmap, or after a CUDA error.
-        size = _size_text(tensor.numel() * tensor.element_size())
+        size = size_text(tensor.numel() * tensor.element_size())
         return f"{type(tensor).__name__}({values}shape={list(tensor.shape)}, {dtype}, {tensor.device}, {size})"
 
 

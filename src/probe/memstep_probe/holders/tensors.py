@@ -67,8 +67,9 @@ def saved_by(node: Any) -> Iterator[Any]:
         try:
             saved = getattr(node, name)
             for each in saved if isinstance(saved, tuple) else (saved,):
-                if (data := getattr(each, "data", None)) is not None:
-                    yield data
+                # A checkpoint keeps its inputs in the closure of its unpack hook.
+                parts = (getattr(each, "data", None), getattr(each, "unpack_hook", None))
+                yield from (part for part in parts if part is not None)
         except RuntimeError:
             continue  # Backward has freed it.
     if type(node).__name__ == "AccumulateGrad":

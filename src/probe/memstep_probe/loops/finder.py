@@ -53,9 +53,9 @@ class LoopFinder:
 
     def start(self, observer: Observer, named: Place | None = None) -> None:
         """`named` is the user's choice: the absolute path and line of a loop's header, or of a function's."""
-        self.focus, self._observer, self._named = None, observer, named
-        self._loops.clear()
-        self._framework = FrameworkLoops()
+        if named or self._named:
+            self.focus = None
+        self._observer, self._named = observer, named
         sites.listen(Kind.LOOP, self._on_start)
         sites.listen(Kind.PASS, self._on_pass)
         sites.listen(Kind.CALL, self._on_call)
@@ -65,6 +65,18 @@ class LoopFinder:
         self._models.stop()
         for kind in (Kind.LOOP, Kind.PASS, Kind.CALL):
             sites.listen(kind, None)
+
+    def is_observed_by(self, observer: Observer) -> bool:
+        return self._observer is observer
+
+    def focus_around(self, frame: FrameType) -> bool:
+        """Whether `frame` is in a loop. One that is not in focus yet, for want of evidence, takes it now."""
+        around = self._around(user_frames(frame))
+        if self.focus and (self.focus.outermost in around or self.focus.framework_call is not None):
+            return True
+        if around:
+            self._set_focus(around[-1], around, frame)
+        return bool(around)
 
     def _loop(self, site: Site) -> Loop:
         loop = self._loops.get(site.place)

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import dropwhile, takewhile
 from types import FrameType
 
-from ..frames import stack
+from ..frames import stack, variables
 from ..lines.places import innermost_place, is_user, place_of
 from ..lines.sites import Place, Site
 from .loop import Loop, Work
@@ -74,3 +74,19 @@ class FrameworkLoops:
             if _likeness_to_a_step(name) >= (1 if calls[site] == 1 else 3)
         ]
         return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
+
+
+class FrameworkEpochs:
+    """Reads the epoch off the framework's own frames, by the names that its variables have by custom."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, int] = {}
+
+    def ended(self, frame: FrameType) -> bool:
+        for each in stack(frame):
+            for name in {"batch_idx", "epoch"}.intersection(() if is_user(each) else each.f_code.co_varnames):
+                value = variables(each).get(name)
+                if type(value) is int:
+                    last, self._last[name] = self._last.get(name, value), value
+                    return value > last if name == "epoch" else value < last
+        return False

@@ -25,6 +25,10 @@ def source_trains() -> bool:
     return any(_TRAINING_CALL.search(text) for text in tuple(sources.values()))
 
 
+def in_data_loader_worker() -> bool:
+    return getattr(sys.modules.get("torch.utils.data._utils.worker"), "_worker_info", None) is not None
+
+
 def is_module_call(frame: FrameType) -> bool:
     return frame.f_code.co_name == "_call_impl" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
 

@@ -73,6 +73,13 @@ class Ledger:
         if not totals[0]:
             del self.live[origin]
 
+    def bytes_by_line(self) -> Counter[Place | None]:
+        totals: Counter[Place | None] = Counter()
+        for origin, (_, size) in self.live.items():
+            if origin.iteration != BEFORE_WATCHING:
+                totals[origin.place] += size
+        return totals
+
     def forget_places(self, since_iteration: int) -> None:
         """Unwatched, a block may be replaced by another of its size at its address, which would inherit its line."""
         for address, (size, origin) in list(self.blocks.items()):

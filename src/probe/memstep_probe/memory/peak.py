@@ -2,8 +2,7 @@
 
 from bisect import bisect_right, insort
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import imports
 from .cuda import CudaAllocator
@@ -32,20 +31,21 @@ def count_peak_resets() -> None:
     imports.when_defined("torch._C", "_TensorBase", wrap)
 
 
-@dataclass(frozen=True)
-class Counters:
+class Counters(NamedTuple):
     """The defaults are those of a device that is not in use yet."""
 
     current: int = 0
     peak: int = 0
     ever_allocated: int = 0
     ever_freed: int = 0
+    allocations: int = 0
     resets: int = 0
 
     @staticmethod
     def read(allocator: CudaAllocator) -> "Counters":
-        stat = allocator.statistics()["allocated_bytes"]["all"]
-        return Counters(stat["current"], stat["peak"], stat["allocated"], stat["freed"], _peak_resets)
+        statistics = allocator.statistics()
+        stat, count = statistics["allocated_bytes"]["all"], statistics["allocation"]["all"]["allocated"]
+        return Counters(stat["current"], stat["peak"], stat["allocated"], stat["freed"], count, _peak_resets)
 
     @staticmethod
     def of_unused_device() -> "Counters":
@@ -61,11 +61,14 @@ def peak_from_counters(before: Counters, after: Counters) -> int | None:
     return None
 
 
-def _replay(segments: list[dict[str, Any]], events: list[dict[str, Any]], splits_all: bool) -> tuple[int, int, int]:
-    """The highest change, the last change and the bytes allocated. History has requested sizes, not blocks' sizes."""
+def _replay(
+    segments: list[dict[str, Any]], events: list[dict[str, Any]], splits_all: bool
+) -> tuple[list[int], int, int]:
+    """The change after each allocation, the last change, and the bytes allocated. History has only requested sizes."""
     sizes = {block["address"]: block["size"] for s in segments for block in s["blocks"] if block["state"] != "inactive"}
     edges = sorted([*sizes, *(segment["address"] + segment["total_size"] for segment in segments)])
-    change = highest = allocated = 0
+    change = allocated = 0
+    changes = []
     for event in events:
         action, address = event["action"], event.get("addr", 0)
         if action == "alloc":
@@ -77,7 +80,7 @@ def _replay(segments: list[dict[str, Any]], events: list[dict[str, Any]], splits
             insort(edges, address)
             allocated += size
             change += size
-            highest = max(highest, change)
+            changes.append(change)
         elif action == "free_requested":
             change -= sizes[address]
         elif action == "free_completed" and not splits_all:
@@ -86,17 +89,19 @@ def _replay(segments: list[dict[str, Any]], events: list[dict[str, Any]], splits
             insort(edges, address + event["size"])
         elif action == "segment_free" and not splits_all:
             del edges[bisect_right(edges, address + event["size"]) - 1]
-    return highest, change, allocated
+    return changes, change, allocated
 
 
-def peak_from_history(device: int, start: Snapshot, end: Snapshot, before: Counters, after: Counters) -> int | None:
-    """Replays the entries since `start`. The result stands only if the replay reproduces the allocator's counters."""
+def levels_from_history(
+    device: int, start: Snapshot, end: Snapshot, before: Counters, after: Counters
+) -> list[int] | None:
+    """Allocated bytes after each allocation since `start`, if replaying them reproduces the allocator's counters."""
     events = end["device_traces"][device][len(start["device_traces"][device]) :]
     for splits_all in (False, True):  # Expandable segments split every block.
         try:
-            highest, change, allocated = _replay(segments_of(start, device), events, splits_all)
+            changes, change, allocated = _replay(segments_of(start, device), events, splits_all)
         except LookupError:
             continue
         if (change, allocated) == (after.current - before.current, after.ever_allocated - before.ever_allocated):
-            return before.current + highest
+            return [before.current + each for each in changes]
     return None

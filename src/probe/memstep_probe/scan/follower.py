@@ -32,7 +32,8 @@ class LineFollower:
         self._followed_iterations = 0
         self.had_gaps = False
         self.hits: dict[Site, int] = {}
-        self.first_ran_without_gradients: set[Site] = set()
+        self._without_gradients: dict[Site, tuple[int, int]] = {}
+        """In how many iterations each such site has run, and the latest."""
         self._listen()
 
     def _listen(self) -> None:
@@ -48,8 +49,10 @@ class LineFollower:
         """A thread's first event, as from a hook that autograd's own thread runs, falls within another's line."""
         return self._running.get(get_ident(), self._latest) if self._following else None
 
-    def is_rare(self, site: Site) -> bool:
-        return self.hits.get(site, 0) * 2 <= self._followed_iterations
+    @property
+    def validation_ran(self) -> bool:
+        """Whether some code runs without gradients, and only between some iterations."""
+        return any(count * 2 <= self._followed_iterations for count, _ in self._without_gradients.values())
 
     def exclusively(self, work: Callable[[], None]) -> None:
         """Finalizers and other threads run the user's lines in the middle of `work`, and must not re-enter it."""
@@ -93,7 +96,9 @@ class LineFollower:
     def _note(self, site: Site, frame: FrameType) -> None:
         hits = self.hits[site] = self.hits.get(site, 0) + 1
         if hits == 1 and self._iterations > 1 and not sys.modules["torch"].is_grad_enabled():
-            self.first_ran_without_gradients.add(site)
+            self._without_gradients[site] = 0, 0
+        if (ran := self._without_gradients.get(site)) and ran[1] != self._iterations:
+            self._without_gradients[site] = ran[0] + 1, self._iterations
         if self._following:
             self._line_ended(self.running)
         else:

@@ -45,13 +45,6 @@ class DeviceGrowth:
         self._outside = Series()
         self._available_bytes: int | None = None
 
-    def bytes_by_line(self) -> Counter[Place | None]:
-        totals: Counter[Place | None] = Counter()
-        for origin, (_, size) in self.ledger.live.items():
-            if origin.iteration != BEFORE_WATCHING:
-                totals[origin.place] += size
-        return totals
-
     def add_garbage(self, by_line: Counter[Place | None], collected_earlier: int) -> None:
         """What automatic collections free within an iteration adds to a cycle's rate, but alone it never builds up."""
         self.garbage_by_line += by_line

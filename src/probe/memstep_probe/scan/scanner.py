@@ -1,7 +1,6 @@
 """Runs a scan inside the program: follows the loop in focus, reports evidence, and ends between iterations."""
 
 import atexit
-import os
 import sys
 from collections.abc import Callable
 from time import perf_counter
@@ -10,13 +9,13 @@ from typing import Any
 
 from .. import records
 from ..frames import stack
+from ..holders.out_of_memory import OutOfMemoryWatcher
 from ..loops.finder import LoopFinder
 from ..loops.loop import Loop, Work
-from ..loops.training import source_trains
+from ..loops.training import in_data_loader_worker, source_trains
 from ..memory.devices import Devices
 from ..memory.history import History
 from .collector import Collector
-from .out_of_memory import OutOfMemoryWatcher
 from .watch import Watch
 
 _POLL_SECONDS = 0.05
@@ -28,11 +27,6 @@ _PREPARATION_ALLOWANCE = 5
 def end_program(frame: FrameType) -> None:
     """SystemExit runs `finally` blocks and atexit, and passes `except Exception`."""
     raise SystemExit(0)
-
-
-def _in_data_loader_worker() -> bool:
-    worker = sys.modules.get("torch.utils.data._utils.worker")
-    return getattr(worker, "_worker_info", None) is not None
 
 
 class Scanner:
@@ -64,10 +58,11 @@ class Scanner:
     def focus_changed(self, loop: Loop, frame: FrameType, replaces: bool) -> None:
         if self._done or "torch" not in sys.modules:
             return
-        if _in_data_loader_worker():
+        if in_data_loader_worker():
             self._finder.stop()
             return
         self._close_watch("replaced" if replaces else "loopEnded")
+        records.release()
         self._collector = self._collector or Collector()
         self._watches += 1
         self._watch = Watch(loop, frame, self._devices, self._history, self._collector, self._options.get("skip", 0))
@@ -120,7 +115,7 @@ class Scanner:
             ending=ending,
             preparing=self._may_be_preparing(watch),
             seconds=perf_counter() - self._looping_since,
-            rank=int(rank) if (rank := os.environ.get("RANK", "")).isdigit() else None,
+            rank=records.rank().get("rank"),
             **watch.evidence(),
         )
         self._reported_at = perf_counter()
@@ -143,12 +138,14 @@ class Scanner:
 
     def _at_exit(self) -> None:
         """The traceback of an uncaught error still holds its frames, and with them the memory."""
+        if not records.is_writing():
+            return
         try:
             failure = self._out_of_memory.uncaught()
             if failure:
                 if self._watch:
                     self._watch.look_now(failure.frames, dying=True)
-                records.write("outOfMemory", oom=failure.account(self._watch.ledgers if self._watch else None))
+                failure.report(self._watch.ledgers if self._watch else None)
             self.finish("programEnded")
         except Exception as error:
             records.report_failure("The scan's last evidence is lost", error)

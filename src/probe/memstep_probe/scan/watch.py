@@ -9,6 +9,7 @@ from ..holders.cycles import CycleExplainer
 from ..holders.statements import Statements
 from ..lines.places import place_record
 from ..lines.sites import Kind, Place
+from ..loops.framework import FrameworkEpochs
 from ..loops.loop import Loop
 from ..memory.collected import CollectedBytes
 from ..memory.devices import Devices
@@ -50,6 +51,7 @@ class Watch:
         self._first_starts = self._starts = loop.starts
         self._outer_passes = loop.outermost.passes
         self._outer_pass_ends: list[int] = []
+        self._framework_epochs = FrameworkEpochs()
         self._had_gap = True
         self._follower = LineFollower(frame, self._line_ended, self._gap_began)
         statements = Statements(lambda: {site.place for site in self._follower.hits if site.kind is Kind.LINE})
@@ -90,7 +92,9 @@ class Watch:
         self._investigation.iteration_ended()
         origin = self._origin(None)
         self.completed = loop.passes - 1
-        if loop.outer and loop.outermost.passes != self._outer_passes:
+        framework_epoch_ended = loop.framework_call is not None and self._framework_epochs.ended(frame)
+        loop.starts += framework_epoch_ended
+        if (loop.outermost.passes != self._outer_passes) if loop.outer else framework_epoch_ended:
             self._outer_passes = loop.outermost.passes
             self._outer_pass_ends = [*self._outer_pass_ends[-15:], self.completed]
         if not self._check_is_due():
@@ -136,11 +140,11 @@ class Watch:
         has_cycle = any(growth.garbage.new_highs for growth in self._growth)
         self._collector.collect(self._cycles.explain if has_cycle and self._cycles.wants_garbage else None)
         if self._collected.take():
-            before = [growth.bytes_by_line() for growth in self._growth]
+            before = [growth.ledger.bytes_by_line() for growth in self._growth]
             self._update(origin)
             for growth, earlier in zip(self._growth, before, strict=False):
                 name = growth.ledger.allocator.name
-                growth.add_garbage(earlier - growth.bytes_by_line(), collected_earlier.get(name, 0))
+                growth.add_garbage(earlier - growth.ledger.bytes_by_line(), collected_earlier.get(name, 0))
 
     def look_now(self, frames: list[FrameType], dying: bool) -> None:
         def work() -> None:
@@ -166,7 +170,7 @@ class Watch:
             "checkedAt": self._checked_at,
             "epochsEnded": self.loop.starts - self._first_starts,
             "outerPassEnds": self._outer_pass_ends,
-            "validationRan": any(map(follower.is_rare, follower.first_ran_without_gradients)),
+            "validationRan": follower.validation_ran,
             "programCollections": collections,
             "resident": self._resident.points,
             "devices": [growth.record(by_line=not follower.had_gaps) for growth in self._growth],

@@ -1,5 +1,6 @@
 """Accounts for an out-of-memory error that ends the program."""
 
+import os
 import re
 import sys
 import traceback
@@ -8,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from types import FrameType
 
-from ..holders.census import holders_of_everything
+from .. import records
 from ..lines.loading import sources
 from ..lines.places import place_record, statement_at
 from ..lines.sites import Place
@@ -16,6 +17,7 @@ from ..memory.cuda import CudaAllocator
 from ..memory.devices import Allocator, Devices
 from ..memory.ledger import BEFORE_WATCHING, Ledger, Ledgers, Origin
 from ..records import Record
+from .census import holders_of_everything
 
 _CPU_REQUEST = re.compile(r"DefaultCPUAllocator: .*you tried to allocate (\d+) bytes")
 _CUDA_DEVICE = re.compile(r"GPU (\d+)")
@@ -31,7 +33,11 @@ class Failure:
     requested_bytes: int | None
     allocated_bytes: int
 
-    def account(self, ledgers: Ledgers | None) -> Record:
+    def report(self, ledgers: Ledgers | None) -> None:
+        records.release()
+        records.write("outOfMemory", oom=self._account(ledgers))
+
+    def _account(self, ledgers: Ledgers | None) -> Record:
         ledger = next((each for each in ledgers.all if each.allocator is self.allocator), None) if ledgers else None
         if ledger is None:
             ledger = Ledger(self.allocator)
@@ -45,7 +51,8 @@ class Failure:
             largest.append((by_line.total(), holder, place))
         largest.sort(key=lambda entry: -entry[0])
         return {
-            **(place_record(self.place) or {}),
+            **(place_record(self.place) or {"file": os.path.abspath(sys.argv[0]), "line": 1}),
+            **records.rank(),
             "device": self.allocator.name,
             "requestedBytes": self.requested_bytes,
             "allocatedBytes": self.allocated_bytes,
@@ -71,6 +78,13 @@ class OutOfMemoryWatcher:
 
         with suppress(AttributeError, RuntimeError):  # cudaMallocAsync has no observers.
             torch._C._cuda_attach_out_of_memory_observer(observe)
+
+    def report_uncaught(self) -> None:
+        try:
+            if records.is_writing() and (failure := self.uncaught()):
+                failure.report(None)
+        except Exception as error:
+            records.report_failure("The out-of-memory error could not be accounted for", error)
 
     def uncaught(self) -> Failure | None:
         error: BaseException | None = getattr(sys, "last_value", None)

@@ -1,0 +1,1 @@
+"""Records every line and iteration while the program runs at full speed."""

@@ -1,0 +1,57 @@
+"""Exact peaks of lines on CUDA, from a window of the allocator's history."""
+
+from time import perf_counter
+
+from ..budget import Budget
+from ..memory.cuda import CudaAllocator
+from ..memory.devices import Devices
+from ..memory.history import History, Snapshot
+from ..memory.peak import Counters, levels_from_history
+from .totals import Total
+
+_MAX_EXECUTIONS = 2000
+
+
+class PeakWindows:
+    def __init__(self, devices: Devices, history: History) -> None:
+        self._devices = devices
+        self._history = history
+        self._budget = Budget(free_seconds=0.06, share=0.005)
+        self._start: Snapshot | None = None
+        self._counters: dict[CudaAllocator, Counters] = {}
+        self._executions: list[tuple[CudaAllocator, Total, Counters, Counters]] = []
+        self.allowed = True
+
+    def open(self) -> None:
+        if self._start is None and self._devices.cuda and self.allowed and self._budget.allows():
+            started = perf_counter()
+            self._history.restart()
+            self._start = self._history.snapshot()
+            self._counters = {allocator: Counters.read(allocator) for allocator in self._devices.cuda}
+            self._budget.spend_since(started)
+
+    def ask(self, allocator: CudaAllocator, total: Total, before: Counters, after: Counters) -> None:
+        """For an execution whose peak the counters do not give. `total` gets it when the window closes."""
+        if self._start is not None:
+            self._executions.append((allocator, total, before, after))
+
+    def renew_if_full(self) -> None:
+        if len(self._executions) > _MAX_EXECUTIONS:
+            self.close()
+        self.open()
+
+    def close(self) -> None:
+        start, self._start = self._start, None
+        if start is None:
+            return
+        started = perf_counter()
+        end = self._history.snapshot() if self._executions else None
+        for allocator, first in self._counters.items():
+            levels = end and levels_from_history(allocator.index, start, end, first, Counters.read(allocator))
+            for owner, total, before, after in self._executions if levels else ():
+                if levels and owner is allocator and before.allocations >= first.allocations:
+                    during = levels[before.allocations - first.allocations : after.allocations - first.allocations]
+                    total.add_peak(max(before.current, *during, after.current) - before.current)
+        self._executions.clear()
+        self._history.stop()
+        self._budget.spend_since(started)

@@ -1,0 +1,105 @@
+"""Each device's totals over iterations and time."""
+
+import sys
+from dataclasses import dataclass, field
+from time import perf_counter
+
+from ..memory.cuda import CudaAllocator
+from ..memory.devices import Allocator, Devices
+from ..records import Record
+
+_ITERATIONS_WITH_A_POINT_EACH = 300
+_LONGEST_STRETCH_SECONDS = 0.4
+
+
+@dataclass(slots=True, eq=False)
+class _Track:
+    allocator: Allocator
+    allocated: int = 0
+    reserved: int | None = None
+    floor: int | None = None
+    peak: int = 0
+    peak_counter: int = 0
+    highest_floor: int = 0
+    points: list[Record] = field(default_factory=list)
+
+    def read(self) -> None:
+        if isinstance(self.allocator, CudaAllocator):
+            statistics = self.allocator.statistics()
+            allocated = statistics["allocated_bytes"]["all"]
+            self.allocated, self.reserved = allocated["current"], statistics["reserved_bytes"]["all"]["current"]
+            if allocated["peak"] != self.peak_counter:  # It rose or was reset, so it was reached in this stretch.
+                self.peak_counter = allocated["peak"]
+                self.peak = max(self.peak, self.peak_counter)
+        else:
+            self.allocated = self.allocator.allocated()
+        if self.allocated > self.peak:
+            self.peak = self.allocated
+
+
+def capacity_of(allocator: Allocator) -> int | None:
+    if not isinstance(allocator, CudaAllocator):
+        return None
+    return int(sys.modules["torch"].cuda.get_device_properties(allocator.index).total_memory)
+
+
+class Timeline:
+    def __init__(self, devices: Devices) -> None:
+        self._devices = devices
+        self._tracks: list[_Track] = []
+        self._started = self._stretch_ends = perf_counter()
+        self.iteration = 0
+
+    @property
+    def seconds(self) -> float:
+        return round(perf_counter() - self._started, 4)
+
+    def _read(self) -> list[_Track]:
+        allocators = self._devices.in_use()
+        if len(allocators) > len(self._tracks):
+            self._tracks += map(_Track, allocators[len(self._tracks) :])
+        for track in self._tracks:
+            track.read()
+        return self._tracks
+
+    def iteration_ended(self, completed: int) -> bool:
+        """Returns whether a device's floor is higher than it has ever been."""
+        self.iteration = completed
+        rose = False
+        for track in self._read():
+            level = track.allocated
+            if track.floor is None or level < track.floor:
+                track.floor = level
+            if level > track.highest_floor:
+                track.highest_floor, rose = level, True
+        if completed <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
+            self._end_stretch()
+        return rose
+
+    def saw(self, highest: list[int]) -> None:
+        for track, level in zip(self._tracks, highest, strict=False):
+            track.peak = max(track.peak, level)
+
+    def _end_stretch(self) -> None:
+        seconds = self.seconds
+        self._stretch_ends = perf_counter() + min(_LONGEST_STRETCH_SECONDS, seconds / 300)
+        for track in self._tracks:
+            point = {"iteration": self.iteration, "seconds": seconds, "allocatedBytes": track.allocated}
+            track.points.append(
+                point | {"floorBytes": track.floor, "peakBytes": track.peak, "reservedBytes": track.reserved}
+            )
+            track.floor, track.peak = None, 0
+
+    def take(self, read_now: bool) -> list[Record]:
+        """The points since the last call. `read_now` adds one for this moment, wherever in an iteration it is."""
+        if read_now:
+            self._read()
+            self._end_stretch()
+        taken = [
+            {"device": track.allocator.name, "capacityBytes": capacity_of(track.allocator), "points": track.points}
+            for track in self._tracks
+            if track.points
+        ]
+        for track in self._tracks:
+            track.points = []
+        return taken

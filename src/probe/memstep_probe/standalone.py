@@ -1,0 +1,87 @@
+"""`python memstep.pyz train.py`: records with no Node and no editor."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+
+from .start import SETTINGS_VARIABLE
+from .usercode import PROBE_FOLDER
+
+_START_OF_A_RECORDING = b'{"type":"start"'
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="memstep.pyz",
+        usage="python memstep.pyz [options] (SCRIPT | -m MODULE | -- COMMAND) [ARG ...]",
+        description="Runs a program and records what each of its lines does to GPU memory.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--out", metavar="FILE", help="the recording (default: the program's name and the time)")
+    parser.add_argument("--every-line", action="store_true", help="measure every execution, and not a sample")
+    parser.add_argument("--include", metavar="PATH", action="append", default=[], help="count this as your own code")
+    parser.add_argument("--exclude", metavar="PATH", action="append", default=[], help="count this as a library")
+    return parser
+
+
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """Everything from the program's name on belongs to the program."""
+    index = 0
+    while index < len(words) and words[index].startswith("-") and words[index] not in ("-m", "--"):
+        index += 2 if words[index] in ("--out", "--include", "--exclude") else 1
+    return words[:index], words[index:]
+
+
+def _claim(path: str, parser: argparse.ArgumentParser) -> None:
+    """Fails now and not after a night's run, and overwrites nothing but an earlier recording."""
+    try:
+        with open(path, "a+b") as file:
+            file.seek(0)
+            if file.read(len(_START_OF_A_RECORDING)) not in (b"", _START_OF_A_RECORDING):
+                parser.error(f"{path} exists and is no recording. Choose another name with --out.")
+        os.remove(path)
+    except OSError as error:
+        parser.error(f"{path} cannot be written ({error.strerror}). Choose another place with --out.")
+
+
+def main() -> None:
+    parser = _parser()
+    own, program = _split(sys.argv[1:])
+    options = parser.parse_args(own)
+    is_script = bool(program) and program[0] not in ("-m", "--")
+    if not is_script and len(program) < 2:
+        parser.error("name the program to run")
+    title = program[0 if is_script else 1]
+    if is_script and not os.path.exists(title):
+        parser.error(f"the script {title} does not exist")
+    name = options.out or f"{os.path.splitext(os.path.basename(title))[0]}-{time.strftime('%Y%m%d-%H%M%S')}.memstep"
+    out = os.path.abspath(name)
+    if "RANK" in os.environ:
+        out = "{0}.rank{2}{1}".format(*os.path.splitext(out), os.environ["RANK"])
+    _claim(out, parser)
+    print(f"memstep: recording to {out}", file=sys.stderr, flush=True)
+
+    settings = {
+        "mode": "run",
+        "out": out,
+        "program": title,
+        "everyLine": options.every_line,
+        "include": [os.path.abspath(path) for path in (*options.include, *program[:is_script])],
+        "exclude": [os.path.abspath(path) for path in options.exclude],
+    }
+    os.environ[SETTINGS_VARIABLE] = json.dumps(settings)
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, (os.path.dirname(PROBE_FOLDER), os.environ.get("PYTHONPATH")))
+    )
+    interpreter_options = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv)]
+    command = program[1:] if program[0] == "--" else [sys.executable, *interpreter_options, *program]
+    try:
+        if os.name == "nt":
+            sys.exit(subprocess.call(command))
+        # The program becomes this process, so signals and the exit code need no passing on.
+        os.execvp(command[0], command)
+    except OSError as error:
+        parser.error(f"{command[0]} could not be started ({error.strerror})")

@@ -1,0 +1,31 @@
+import type { Launch } from "../model/launch";
+import { FORMAT_VERSION } from "../model/recording";
+import { startProgram, type Output, type Program } from "./program";
+import type { Recorder } from "./recorder";
+import { resolveLaunch } from "./resolveLaunch";
+import { RunEntries } from "./runEntries";
+import { Sources } from "./sources";
+
+/** Starts the program with no debugger, and records it to its end. */
+export async function recordRun(run: {
+  distDir: string;
+  launch: Launch;
+  recorder: Recorder;
+  output: Output;
+}): Promise<Program> {
+  const { launch, recorder } = run;
+  const resolved = await resolveLaunch(launch);
+  recorder.add({ type: "start", version: FORMAT_VERSION, kind: "run", program: resolved.title });
+  const sources = new Sources(recorder);
+  const entries = new RunEntries(recorder, sources);
+  const program = await startProgram({
+    ...run,
+    resolved,
+    probeSettings: { mode: "run", everyLine: launch.everyLine },
+    onRecord(record, pid) {
+      sources.onRecord(record);
+      entries.onRecord(record, pid);
+    },
+  });
+  return { ...program, exited: program.exited.finally(() => recorder.add({ type: "end" })) };
+}

@@ -1,0 +1,51 @@
+import type { ProbeRecord } from "../model/probeRecords";
+import type { Recorder } from "./recorder";
+import type { Sources } from "./sources";
+
+/** Adds what the probe records while the program runs. Several processes are told apart, and never summed. */
+export class RunEntries {
+  private readonly processes: number[] = [];
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly sources: Sources,
+  ) {}
+
+  onRecord(record: ProbeRecord, pid: number): void {
+    const places = this.placesIn(record, pid);
+    if (!places) return;
+    for (const place of places) if (place) this.sources.record(place.file);
+    this.recorder.add(record as Exclude<ProbeRecord, { type: "exit" | "evidence" }>);
+  }
+
+  /** A launcher's rank where there is one, and else the order in which the processes after the first appeared. */
+  private giveRank(measurements: { rank?: number }[], pid: number): void {
+    if (measurements[0]?.rank !== undefined) return;
+    if (!this.processes.includes(pid)) this.processes.push(pid);
+    const order = this.processes.indexOf(pid);
+    if (order > 0) for (const measurement of measurements) measurement.rank = order;
+  }
+
+  /** Null for a record that is no part of a run. */
+  private placesIn(record: ProbeRecord, pid: number): ({ file: string } | null)[] | null {
+    switch (record.type) {
+      case "lineTotals":
+        this.giveRank(record.lines, pid);
+        return record.lines;
+      case "timeline":
+        this.giveRank([record.timeline], pid);
+        return [];
+      case "iterationDetail":
+        this.giveRank([record.detail], pid);
+        return record.detail.steps;
+      case "loop":
+        return [record.loop];
+      case "outOfMemory":
+        return [record.oom, ...record.oom.largest.map((each) => each.allocatedAt)];
+      case "mark":
+        return [];
+      default:
+        return null;
+    }
+  }
+}
