@@ -35,13 +35,6 @@ function installCodeServer() {
   return launcher;
 }
 
-function browserPrograms() {
-  const CHROMIUM =
-    findProgram("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]) ??
-    fail("Chromium was not found. Install it (on Debian: apt-get install chromium), or set CHROMIUM to its path.");
-  return { CHROMIUM, CODE_SERVER: findProgram("CODE_SERVER", ["code-server"]) ?? installCodeServer() };
-}
-
 function testFiles(names) {
   const all = readdirSync(join(root, "test/editor")).filter((file) => file.endsWith(".test.ts"));
   const chosen = all.filter((file) => names.length === 0 || names.some((name) => file.includes(name)));
@@ -50,7 +43,8 @@ function testFiles(names) {
 }
 
 const words = process.argv.slice(2);
-const programs = words[0] === "desktop" ? {} : browserPrograms();
+const programs =
+  words[0] === "desktop" ? {} : { CODE_SERVER: findProgram("CODE_SERVER", ["code-server"]) ?? installCodeServer() };
 ensureNodeModules();
 const env = { ...process.env, ...programs, TEST_PYTHON: ensurePython(".venv", "example") };
 run("npm", ["run", "--silent", "package"], { shell: process.platform === "win32", stdio: [0, "ignore", 2] });

@@ -1,11 +1,13 @@
 import { placeLabel, type Place } from "../model/place";
 import type { DeviceSample, Sample } from "../model/recording";
-import { compareDevices, type LineHistory } from "./lineHistories";
+import type { LineTotal } from "../model/run";
+import { compareDevices, deviceLabel, type LineHistory } from "./lineHistories";
 import { formatBytes, formatCount, formatDelta } from "./sizes";
 
 const MIB = 2 ** 20;
 const SMALL_BELOW_BYTES = MIB;
 const LARGE_FROM_BYTES = 100 * MIB;
+const MAX_DEVICES_IN_HINT = 3;
 
 export const TONES = [
   "neutral",
@@ -38,10 +40,44 @@ export function peakRiseBytes(device: DeviceSample): number | null {
 
 /** True when the step needed clearly more for a moment than its delta tells. */
 export function hasNotablePeak(device: DeviceSample): boolean {
-  const rise = peakRiseBytes(device);
-  if (rise === null) return false;
-  const transient = rise - Math.max(device.deltaBytes, 0);
-  return transient >= Math.max(SMALL_BELOW_BYTES, Math.abs(device.deltaBytes) / 4);
+  return isNotableRise(peakRiseBytes(device), device.deltaBytes);
+}
+
+function isNotableRise(riseBytes: number | null, deltaBytes: number): boolean {
+  if (riseBytes === null) return false;
+  return riseBytes - Math.max(deltaBytes, 0) >= Math.max(SMALL_BELOW_BYTES, Math.abs(deltaBytes) / 4);
+}
+
+function toneOfLargest(deltas: number[]): Tone {
+  return toneOf(deltas.reduce((most, delta) => (Math.abs(delta) > Math.abs(most) ? delta : most), 0));
+}
+
+export function meanBytes({ netBytes, hits }: LineTotal): number {
+  return hits === 0 ? 0 : netBytes / hits;
+}
+
+/** `+2.0 MiB · mean of 120`, for one line's totals. Devices are named where there are several, and never summed. */
+export function totalsHint(totals: readonly LineTotal[]): Hint {
+  const hasPeak = (total: LineTotal) => isNotableRise(total.peakBytes, meanBytes(total));
+  const changed = totals.filter((total) => total.netBytes !== 0 || hasPeak(total));
+  const parts = changed.slice(0, MAX_DEVICES_IN_HINT).map((total) => {
+    const name = totals.length > 1 ? ` ${deviceLabel(total)}` : "";
+    return (
+      formatDelta(meanBytes(total)) + name + (hasPeak(total) ? ` (peak ${formatDelta(total.peakBytes ?? 0)})` : "")
+    );
+  });
+  if (changed.length > MAX_DEVICES_IN_HINT) parts.push("…");
+  const text = (parts.join(", ") || formatDelta(0)) + basisText(changed.length > 0 ? changed : totals);
+  return { text, tone: toneOfLargest(totals.map(meanBytes)) };
+}
+
+/** How many executions stand behind a figure. Nothing for a line that ran once. */
+function basisText(totals: readonly LineTotal[]): string {
+  const counts = totals.map(({ hits }) => hits);
+  const [least, most] = [Math.min(...counts), Math.max(...counts)];
+  const sampled = totals.some((total) => total.sampled) ? " sampled" : "";
+  if (most === 1) return sampled && ` · 1${sampled}`;
+  return ` · mean of ${least === most ? "" : `${formatCount(least)}–`}${formatCount(most)}${sampled}`;
 }
 
 /** `+64.0 MiB (peak +128.0 MiB)`. Devices are named where there are several, and never summed. */
@@ -58,7 +94,7 @@ export function changeText(devices: readonly DeviceSample[]): string {
 }
 
 /**
- * The hint for a line: its latest delta, then any longer run that ended there.
+ * The hint for a line: its latest delta or the mean of its totals, then any longer run that ended there.
  * `only` narrows it to one device. `label` words the line at which such a run began.
  */
 export function hintFor(
@@ -66,16 +102,20 @@ export function hintFor(
   { only, label = placeLabel }: { only?: string; label?: (place: Place) => string } = {},
 ): Hint | null {
   const shown = (sample?: Sample | null) => sample?.devices.filter(({ device }) => !only || device === only) ?? [];
-  const own = shown(history.executions.at(-1));
-  const parts = own.length > 0 ? [changeText(own)] : [];
+  const stepped = shown(history.executions.at(-1));
+  const totals = history.totalsLead ? history.totals.filter(({ device }) => !only || device === only) : [];
+  let own: Hint | undefined;
+  if (totals.length > 0) own = totalsHint(totals);
+  else if (stepped.length > 0)
+    own = { text: changeText(stepped), tone: toneOfLargest(stepped.map((d) => d.deltaBytes)) };
+  const parts = own ? [own.text] : [];
   const { range } = history;
   if (range?.span.kind === "range" && shown(range).length > 0) {
     const extent = range.stoppedAt ? `from ${label(range.span.from)} to here` : `from here to ${destination(range)}`;
     parts.push(`[${extent}: ${changeText(shown(range))}]`);
   }
   if (parts.length === 0) return null;
-  const largest = own.reduce((most, { deltaBytes }) => (Math.abs(deltaBytes) > Math.abs(most) ? deltaBytes : most), 0);
-  return { text: parts.join(" "), tone: toneOf(largest) };
+  return { text: parts.join(" "), tone: own?.tone ?? "neutral" };
 }
 
 /** Where a sample was taken. */
@@ -104,17 +144,38 @@ export function exactDelta(bytes: number): string {
   return `${bytes > 0 ? "+" : ""}${formatCount(bytes)} B`;
 }
 
+/** `67,108,864 B (64.0 MiB)` */
+export function exactLevel(bytes: number): string {
+  return `${formatCount(bytes)} B` + (bytes < 1024 ? "" : ` (${formatBytes(bytes)})`);
+}
+
+/** `+67,108,864 B (+64.0 MiB)` */
+export function exactChange(bytes: number): string {
+  return exactDelta(bytes) + (Math.abs(bytes) < 1024 ? "" : ` (${formatDelta(bytes)})`);
+}
+
+/** One line's totals on one device, to the byte, as label and value. */
+export function totalFigures(total: LineTotal): [label: string, value: string][] {
+  return [
+    ["Executions measured", `${formatCount(total.hits)}, ${total.sampled ? "sampled" : "in full"}`],
+    ["Net", exactChange(total.netBytes)],
+    ["Of that, the line's own", exactChange(total.ownBytes)],
+    ["Of that, in your code that it calls", exactChange(total.netBytes - total.ownBytes)],
+    ["Mean", exactChange(Number(meanBytes(total).toFixed(1)))],
+    ["Largest", exactChange(total.largestBytes)],
+    ["Peak above its start", total.peakBytes === null ? "unknown" : exactChange(total.peakBytes)],
+  ];
+}
+
 /** One device's figures at one stop, to the byte, as label and value. */
 export function exactFigures(device: DeviceSample): [label: string, value: string][] {
-  const level = (bytes: number) => `${formatCount(bytes)} B` + (bytes < 1024 ? "" : ` (${formatBytes(bytes)})`);
-  const change = (bytes: number) => exactDelta(bytes) + (Math.abs(bytes) < 1024 ? "" : ` (${formatDelta(bytes)})`);
-  const figures: [string, string][] = [["Change", change(device.deltaBytes)]];
+  const figures: [string, string][] = [["Change", exactChange(device.deltaBytes)]];
   if (device.collectedBytes !== 0) {
-    figures.push(["Of that, freed by the garbage collector", level(Math.abs(device.collectedBytes))]);
+    figures.push(["Of that, freed by the garbage collector", exactLevel(Math.abs(device.collectedBytes))]);
   }
-  figures.push(["Allocated after", level(device.allocatedBytes)]);
-  figures.push(["Peak on the way", device.peakBytes === null ? "unknown" : level(device.peakBytes)]);
-  if (device.reservedBytes !== null) figures.push(["Reserved", level(device.reservedBytes)]);
-  if (device.debuggerBytes !== 0) figures.push(["Watches and console, not counted", change(device.debuggerBytes)]);
+  figures.push(["Allocated after", exactLevel(device.allocatedBytes)]);
+  figures.push(["Peak on the way", device.peakBytes === null ? "unknown" : exactLevel(device.peakBytes)]);
+  if (device.reservedBytes !== null) figures.push(["Reserved", exactLevel(device.reservedBytes)]);
+  if (device.debuggerBytes !== 0) figures.push(["Watches and console, not counted", exactChange(device.debuggerBytes)]);
   return figures;
 }

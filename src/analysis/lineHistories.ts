@@ -1,13 +1,19 @@
 import type { Place } from "../model/place";
-import type { Sample } from "../model/recording";
+import type { Recording, Sample } from "../model/recording";
+import type { LineTotal } from "../model/run";
+import { hasRunOnSinceStop } from "./runPosition";
 
-/** What the samples say of one line. */
+/** What a recording says of one line. */
 export interface LineHistory {
   place: Place;
   /** The steps that ran this line and nothing else, oldest first. */
   executions: Sample[];
   /** A run over many lines that is shown here, unless the line has been stepped since. It is not this line's delta. */
   range: Sample | null;
+  /** One for each device and process, accelerators first. */
+  totals: LineTotal[];
+  /** True when the totals are all that there is, or more recent than the latest step. */
+  totalsLead: boolean;
 }
 
 /** By file, then by line. */
@@ -31,14 +37,41 @@ export function lineHistories(samples: readonly Sample[]): LineHistories {
     const place = placeOf(sample);
     // A sample without devices measured nothing, which is not the same as 0 B.
     if (!place || sample.span.kind === "start" || sample.devices.length === 0) continue;
-    let lines = files.get(place.file);
-    if (!lines) files.set(place.file, (lines = new Map<number, LineHistory>()));
-    let history = lines.get(place.line);
-    if (!history) lines.set(place.line, (history = { place, executions: [], range: null }));
+    const history = historyAt(files, place);
     if (sample.span.kind === "line") history.executions.push(sample);
     history.range = sample.span.kind === "range" ? sample : null;
   }
   return files;
+}
+
+/** The steps, together with the totals of what ran between stops or with no debugger. */
+export function recordedHistories(recording: Recording): LineHistories {
+  const { samples, lineTotals } = recording;
+  const files = lineHistories(samples);
+  const latestFreeRun = hasRunOnSinceStop(recording)
+    ? Infinity
+    : (samples.findLast(({ span }) => span.kind === "range")?.id ?? -1);
+  for (const total of [...lineTotals.values()].sort((a, b) => compareDevices(a.device, b.device))) {
+    const history = historyAt(files, { file: total.file, line: total.line });
+    const step = history.executions.at(-1);
+    history.totals.push(total);
+    history.totalsLead ||= !step || (step.id < latestFreeRun && total.hits > history.executions.length);
+  }
+  return files;
+}
+
+function historyAt(files: LineHistories, place: Place): LineHistory {
+  let lines = files.get(place.file);
+  if (!lines) files.set(place.file, (lines = new Map<number, LineHistory>()));
+  let history = lines.get(place.line);
+  if (!history)
+    lines.set(place.line, (history = { place, executions: [], range: null, totals: [], totalsLead: false }));
+  return history;
+}
+
+/** `cuda:0`, or `cuda:1 rank 1` where a launcher started several processes. */
+export function deviceLabel({ device, rank }: { device: string; rank?: number }): string {
+  return rank === undefined ? device : `${device} rank ${rank}`;
 }
 
 /** Every device that was sampled, accelerators first. */

@@ -5,10 +5,12 @@ import { DocumentLines } from "./documentLines";
 import { Hints } from "./hints";
 import { COMMANDS, DEBUG_TYPE } from "./ids";
 import { LaunchConfigurations } from "./launchConfigurations";
+import { MemoryBreakpointList } from "./memoryBreakpoints";
 import { announceNotices } from "./notices";
 import { Panel, type PageIntent } from "./panel";
 import { ProblemsView } from "./problemsView";
 import { QuickFixes } from "./quickFixes";
+import { Runs } from "./runs";
 import { SavedRecording } from "./savedRecording";
 import { Scans } from "./scans";
 import { ShownRecording } from "./shownRecording";
@@ -29,7 +31,7 @@ export function activateEditor(context: vscode.ExtensionContext): () => Promise<
   const obey = (intent: PageIntent) => {
     switch (intent.type) {
       case "reveal":
-        return lines.reveal(intent.place);
+        return lines.revealIfPresent(intent.place);
       case "applyFix":
         return quickFixes.apply(intent.place);
       case "action":
@@ -37,21 +39,24 @@ export function activateEditor(context: vscode.ExtensionContext): () => Promise<
     }
   };
   const panel = new Panel(context.extensionUri, shown, (intent) => void showingErrors(log, () => obey(intent)));
-  const sessions = new DebugSessions(distDir, shown, () => panel.showForNewRun());
-  const scans = new Scans({ distDir, memory, shown, panel, sessions, configurations });
+  const breakpoints = new MemoryBreakpointList(memory);
+  const runs = new Runs({ distDir, memory, shown, panel, configurations });
+  const sessions = new DebugSessions(distDir, shown, breakpoints, () => panel.showForNewRun());
+  const scans = new Scans({ distDir, memory, shown, panel, sessions, runs, configurations });
 
   context.subscriptions.push(
     saved,
     shown,
     panel,
+    breakpoints,
     new Hints(shown, lines),
     new ProblemsView(shown, lines),
     createStatusBarItem(shown),
     announceNotices(shown),
-    registerCommands({ log, memory, shown, panel, scans }),
+    registerCommands({ log, memory, shown, panel, scans, runs, sessions, breakpoints }),
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),
     vscode.languages.registerCodeActionsProvider({ scheme: "file" }, quickFixes, QuickFixes.metadata),
     log,
   );
-  return () => Promise.all([sessions.close(), scans.close()]);
+  return () => Promise.all([sessions.close(), scans.close(), runs.close()]);
 }

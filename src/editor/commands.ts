@@ -1,12 +1,15 @@
 import * as vscode from "vscode";
 import { UserError } from "../model/launch";
 import { requirePythonEditor } from "./currentFile";
+import type { DebugSessions } from "./debugSessions";
 import { COMMANDS, INTERNAL_COMMANDS } from "./ids";
 import { fileConfiguration, type Configuration } from "./launchConfigurations";
+import type { MemoryBreakpointList } from "./memoryBreakpoints";
 import type { Panel } from "./panel";
 import { labelText } from "./plainText";
 import { offerScanAgain } from "./quickFixes";
 import { askForArguments } from "./rememberedArguments";
+import type { Runs } from "./runs";
 import type { Scans } from "./scans";
 import type { ShownRecording } from "./shownRecording";
 
@@ -16,11 +19,24 @@ export interface CommandServices {
   shown: ShownRecording;
   panel: Panel;
   scans: Scans;
+  runs: Runs;
+  sessions: DebugSessions;
+  breakpoints: MemoryBreakpointList;
 }
 
-export function registerCommands({ log, memory, shown, panel, scans }: CommandServices): vscode.Disposable {
+export function registerCommands(services: CommandServices): vscode.Disposable {
+  const { log, memory, shown, panel, scans, runs, sessions, breakpoints } = services;
   const handlers: Record<keyof typeof COMMANDS, (argument: unknown) => unknown> = {
     debugCurrentFile: (argument) => whenTrusted(() => debugFile(argument)),
+    runAndRecord: () => whenTrusted(() => runs.runAndRecord()),
+    stopRecording: () => runs.stop(),
+    followRecording: (argument) => runs.followFile(argument),
+    breakWhenMemoryPasses: () => breakpoints.ask("allocated"),
+    breakWhenLineAdds: () => breakpoints.ask("lineAdds"),
+    clearMemoryBreakpoints: () => breakpoints.clear(),
+    continueUntilMemoryGrows: () => sessions.requirePaused().continueUntilMemoryGrows(),
+    stepOneIteration: () => sessions.requirePaused().stepOneIteration(),
+    scanRecordedLoop: () => whenTrusted(() => scans.scanRecordedLoop()),
     scanForLeaks: () => whenTrusted(() => scans.scanForLeaks()),
     scanThisLoop: () => whenTrusted(() => scans.scanThisLoop()),
     scanAgain: () => whenTrusted(() => scans.scanAgain()),

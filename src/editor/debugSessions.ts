@@ -1,8 +1,10 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import * as vscode from "vscode";
+import { UserError, type Launch } from "../model/launch";
 import { DebugSession } from "../session/debugSession";
 import { Recorder } from "../session/recorder";
 import { DEBUG_TYPE } from "./ids";
+import type { MemoryBreakpointList } from "./memoryBreakpoints";
 import type { ShownRecording } from "./shownRecording";
 
 export interface LiveSession {
@@ -20,6 +22,7 @@ export class DebugSessions {
   constructor(
     private readonly distDir: string,
     private readonly shown: ShownRecording,
+    private readonly breakpoints: MemoryBreakpointList,
     private readonly onStart: () => void,
   ) {
     this.subscriptions = vscode.Disposable.from(
@@ -39,6 +42,17 @@ export class DebugSessions {
     return item instanceof vscode.DebugStackFrame ? this.live.get(item.session.id) : undefined;
   }
 
+  requirePaused(): DebugSession {
+    const paused = this.paused();
+    if (!paused) throw new UserError("This needs a paused Memstep debug session. Debug a file, and pause it.");
+    return paused.session;
+  }
+
+  /** The session whose recording is shown, running or paused. */
+  shownSession(): LiveSession | undefined {
+    return [...this.live.values()].find(({ recorder }) => this.shown.follows(recorder));
+  }
+
   /** Resolves when every debugged program has ended. */
   async close(): Promise<void> {
     this.subscriptions.dispose();
@@ -56,12 +70,22 @@ export class DebugSessions {
     this.onStart();
     return {
       onDidSendMessage: messages.event,
-      handleMessage: (message) => session.handleMessage(message as DebugProtocol.ProtocolMessage),
+      handleMessage: (message) =>
+        session.handleMessage(this.withBreakpoints(session, message as DebugProtocol.Request)),
       dispose: () => this.end(live),
     };
   }
 
+  // Added here and not to the configuration, which a restart would reuse with the breakpoints of that time.
+  private withBreakpoints(session: DebugSession, message: DebugProtocol.Request): DebugProtocol.Request {
+    if (message.type !== "request" || message.command !== "launch") return message;
+    const launch = message.arguments as Launch;
+    const memoryBreakpoints = this.breakpoints.adopt(session, launch.memoryBreakpoints);
+    return { ...message, arguments: { ...launch, memoryBreakpoints } };
+  }
+
   private end(live: LiveSession): void {
+    this.breakpoints.release(live.session);
     // A restart keeps the session's id, so the id may already belong to the next run.
     if (this.live.get(live.editorSession.id) === live) this.live.delete(live.editorSession.id);
     const ending = live.session.dispose().finally(() => this.ending.delete(ending));

@@ -1,7 +1,7 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import * as vscode from "vscode";
 import { mapLines, type LineMapping, type MappedLine } from "../analysis/lineMapping";
-import type { Place } from "../model/place";
+import { fileName, type Place } from "../model/place";
 import type { ShownRecording } from "./shownRecording";
 
 /** Ties the lines of a recording, which are those of the text as it ran, to documents as they are now. */
@@ -32,6 +32,12 @@ export class DocumentLines {
     return mapping.lines.get(line);
   }
 
+  /** As `reveal`, but a recording from another machine may name files that are not here. */
+  async revealIfPresent(place: Place): Promise<void> {
+    if (this.openDocument(place.file) ?? existsSync(place.file)) await this.reveal(place);
+    else vscode.window.setStatusBarMessage("Memstep: that file is not on this machine.", 4000);
+  }
+
   /** Selects a recorded line in an editor beside the panel, and leaves the focus where it is. */
   async reveal(place: Place): Promise<vscode.TextDocument> {
     const document = this.openDocument(place.file) ?? (await vscode.workspace.openTextDocument(place.file));
@@ -45,8 +51,13 @@ export class DocumentLines {
     return document;
   }
 
-  private shows({ uri }: vscode.TextDocument, file: string): boolean {
-    return uri.scheme === "file" && this.realPath(uri.fsPath) === this.realPath(file);
+  private shows(document: vscode.TextDocument, file: string): boolean {
+    const { scheme, fsPath } = document.uri;
+    if (scheme !== "file") return false;
+    if (!this.shown.fromFile) return this.realPath(fsPath) === this.realPath(file);
+    // The paths in a file may be another machine's, so they are compared and never looked up.
+    if (fsPath === file || this.realPath(fsPath) === file) return true;
+    return fileName(fsPath) === fileName(file) && document.getText() === this.shown.recording.sources.get(file);
   }
 
   // Python may know a file by the target of a link through which the editor opened it.

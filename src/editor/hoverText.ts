@@ -1,28 +1,42 @@
-import { exactDelta, exactFigures, spanTitle } from "../analysis/lineHints";
-import { compareDevices, devicesOf, type LineHistory } from "../analysis/lineHistories";
+import { exactDelta, exactFigures, spanTitle, totalFigures } from "../analysis/lineHints";
+import { compareDevices, deviceLabel, devicesOf, type LineHistory } from "../analysis/lineHistories";
 import { formatCount } from "../analysis/sizes";
+import { placeLabel } from "../model/place";
 import type { Sample } from "../model/recording";
 import { markdownText } from "./plainText";
 
 const MAX_EARLIER_EXECUTIONS = 8;
 
+type Column = [device: string, figures: [label: string, value: string][]];
+
 /** The Markdown of a hint's hover. */
-export function hoverText({ executions, range }: LineHistory, edited: boolean): string {
+export function hoverText({ place, executions, range, totals, totalsLead }: LineHistory, edited: boolean): string {
   const latest = executions.at(-1);
   const blocks: string[] = [];
   if (edited) blocks.push("This line has been edited since it was measured.");
-  if (latest) blocks.push(`**Memstep** · ${markdownText(spanTitle(latest))}`, figuresTable(latest));
-  if (executions.length > 1) blocks.push(earlierTable(executions));
+  if (latest || totals.length > 0) blocks.push(`**Memstep** · ${markdownText(placeLabel(place))}`);
+  const ofSteps = latest ? [figuresTable(latest, totals.length > 0 ? "Latest step" : "")] : [];
+  if (executions.length > 1) ofSteps.push(earlierTable(executions));
+  const columns = totals.map((total): Column => [deviceLabel(total), totalFigures(total)]);
+  const ofTotals = totals.length > 0 ? [columnsTable(latest ? "Whole run" : "", columns)] : [];
+  blocks.push(...(totalsLead ? [...ofTotals, ...ofSteps] : [...ofSteps, ...ofTotals]));
   if (range) blocks.push(`**${markdownText(spanTitle(range))}**, not this line alone`, figuresTable(range));
   return blocks.join("\n\n");
 }
 
-function figuresTable(sample: Sample): string {
+function figuresTable(sample: Sample, title = ""): string {
   const devices = sample.devices.toSorted((a, b) => compareDevices(a.device, b.device));
-  const columns = devices.map((device) => new Map(exactFigures(device)));
-  const labels = new Set(columns.flatMap((figures) => [...figures.keys()]));
-  const rows = [...labels].map((label) => [label, ...columns.map((figures) => figures.get(label) ?? "")]);
-  return table(["", ...devices.map(({ device }) => device)], rows);
+  return columnsTable(
+    title,
+    devices.map((device) => [device.device, exactFigures(device)]),
+  );
+}
+
+function columnsTable(title: string, columns: Column[]): string {
+  const values = columns.map(([, figures]) => new Map(figures));
+  const labels = new Set(values.flatMap((figures) => [...figures.keys()]));
+  const rows = [...labels].map((label) => [label, ...values.map((figures) => figures.get(label) ?? "")]);
+  return table([title, ...columns.map(([device]) => device)], rows);
 }
 
 function earlierTable(executions: Sample[]): string {

@@ -4,9 +4,19 @@ import type { Tone } from "../analysis/lineHints";
 export const DEBUG_TYPE = "memstep";
 export const PANEL_VIEW_TYPE = "memstep.panel";
 export const SCANNING_CONTEXT = "memstep.scanning";
+export const RECORDING_CONTEXT = "memstep.recording";
 
 export const COMMANDS = {
   debugCurrentFile: "memstep.debugCurrentFile",
+  runAndRecord: "memstep.runAndRecord",
+  stopRecording: "memstep.stopRecording",
+  followRecording: "memstep.followRecording",
+  breakWhenMemoryPasses: "memstep.breakWhenMemoryPasses",
+  breakWhenLineAdds: "memstep.breakWhenLineAdds",
+  clearMemoryBreakpoints: "memstep.clearMemoryBreakpoints",
+  continueUntilMemoryGrows: "memstep.continueUntilMemoryGrows",
+  stepOneIteration: "memstep.stepOneIteration",
+  scanRecordedLoop: "memstep.scanRecordedLoop",
   scanForLeaks: "memstep.scanForLeaks",
   scanThisLoop: "memstep.scanThisLoop",
   scanAgain: "memstep.scanAgain",

@@ -18,11 +18,12 @@ export function readPageMessage(data: unknown, recording: Recording): PageMessag
   return "place" in message && !filesOf(recording).has(message.place.file) ? null : message;
 }
 
-function filesOf({ sources, scan }: Recording): Set<string | undefined> {
+function filesOf({ sources, scan, oom }: Recording): Set<string | undefined> {
+  const errors = [scan?.oom, oom].flatMap((error) => error ?? []);
   const places: (Partial<Place> | null | undefined)[] = [
     ...(scan?.findings ?? []).flatMap((finding) => [...finding.allocatedAt, finding.keptAt, finding.fix?.edit]),
     ...(scan?.notes ?? []).flatMap((note) => [note, note.fix?.edit]),
-    ...(scan?.oom ? [scan.oom, ...scan.oom.largest.map(({ allocatedAt }) => allocatedAt)] : []),
+    ...errors.flatMap((error) => [error, ...error.largest.map(({ allocatedAt }) => allocatedAt)]),
   ];
   return new Set([...sources.keys(), ...places.map((each) => each?.file)]);
 }

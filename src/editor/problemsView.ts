@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { sourceLines, type Place } from "../model/place";
 import { codeRange, type DocumentLines } from "./documentLines";
-import { problemsOf, type Problem } from "./scanProblems";
+import { outOfMemoryProblem, problemsOf, type Problem } from "./scanProblems";
 import { touches, type ShownRecording } from "./shownRecording";
 
 const SEVERITIES = {
@@ -10,7 +10,7 @@ const SEVERITIES = {
   information: vscode.DiagnosticSeverity.Information,
 };
 
-/** Keeps the shown scan's findings in the Problems view, at their lines as they now stand. */
+/** Keeps the shown findings and out-of-memory error in the Problems view, at their lines as they now stand. */
 export class ProblemsView implements vscode.Disposable {
   private readonly collection = vscode.languages.createDiagnosticCollection("memstep");
   private readonly subscriptions: vscode.Disposable;
@@ -22,7 +22,7 @@ export class ProblemsView implements vscode.Disposable {
     const onDocument = (document: vscode.TextDocument) => lines.recordedFile(document) && this.publish();
     this.subscriptions = vscode.Disposable.from(
       this.collection,
-      shown.onChange((change) => touches(change, "start", "source", "scan") && this.publish()),
+      shown.onChange((change) => touches(change, "start", "source", "scan", "outOfMemory") && this.publish()),
       vscode.workspace.onDidOpenTextDocument(onDocument),
       vscode.workspace.onDidChangeTextDocument(({ document }) => onDocument(document)),
     );
@@ -34,8 +34,9 @@ export class ProblemsView implements vscode.Disposable {
   }
 
   private publish(): void {
-    const { scan } = this.shown.recording;
-    const entries = (scan ? problemsOf(scan) : []).flatMap((problem): [vscode.Uri, vscode.Diagnostic[]][] => {
+    const { scan, oom } = this.shown.recording;
+    const problems = [...(oom && !scan?.oom ? [outOfMemoryProblem(oom)] : []), ...(scan ? problemsOf(scan) : [])];
+    const entries = problems.flatMap((problem): [vscode.Uri, vscode.Diagnostic[]][] => {
       const location = this.locate(problem.place);
       return location ? [[location.uri, [this.diagnostic(problem, location.range)]]] : [];
     });

@@ -40,7 +40,7 @@ function noteProblem({ kind, message, file, line, fix }: Note): Problem[] {
   return [{ place: { file, line }, severity: "information", code: kind, message, related: [], fix: fix ?? null }];
 }
 
-function outOfMemoryProblem(oom: OutOfMemory): Problem {
+export function outOfMemoryProblem(oom: OutOfMemory): Problem {
   const related = oom.largest.flatMap(({ bytes, holder, allocatedAt }) => {
     const message = `Allocated here and still alive: ${formatBytes(bytes)}${holder ? `, held by ${holder}` : ""}`;
     return allocatedAt ? [{ place: allocatedAt, message }] : [];

@@ -1,17 +1,15 @@
-import * as vscode from "vscode";
 import type { Launch } from "../model/launch";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
 import type { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
-import { commandLine } from "./scanLaunch";
-import { ScanTerminal } from "./scanTerminal";
+import { ProgramTerminal } from "./programTerminal";
 
 /** A program that runs for a scan, and may outlive it. */
 export class ScannedProgram {
   running = true;
   private readonly interruption = new AbortController();
   private readonly termination = new AbortController();
-  private readonly terminal = new ScanTerminal(() => this.interrupt());
+  private readonly terminal = new ProgramTerminal("Memstep Scan", () => this.interrupt());
   private exited: Promise<unknown> = Promise.resolve();
   private scanned = false;
 
@@ -22,8 +20,7 @@ export class ScannedProgram {
     recorder: Recorder;
     signal: AbortSignal;
   }): Promise<ScanReport> {
-    const shortened = request.launch.program && vscode.workspace.asRelativePath(request.launch.program);
-    this.terminal.remark(`Memstep runs ${commandLine({ ...request.launch, program: shortened })}`);
+    this.terminal.announce(request.launch);
     request.signal.addEventListener("abort", () => this.interruption.abort());
     const run = runScan({
       ...request,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { enclosingLoopLine } from "../analysis/enclosingLoop";
 import { mapLines } from "../analysis/lineMapping";
@@ -12,9 +13,10 @@ import { SCANNING_CONTEXT } from "./ids";
 import type { LaunchConfigurations } from "./launchConfigurations";
 import type { Panel } from "./panel";
 import { labelText } from "./plainText";
+import type { Runs } from "./runs";
+import { pickRunTarget, type RunTarget } from "./runTargets";
 import { scanLaunch } from "./scanLaunch";
 import { ScannedProgram } from "./scannedProgram";
-import { pickScanTarget, type ScanTarget } from "./scanTargets";
 import { setting } from "./settings";
 import type { ShownRecording } from "./shownRecording";
 
@@ -30,6 +32,7 @@ export interface ScanServices {
   shown: ShownRecording;
   panel: Panel;
   sessions: DebugSessions;
+  runs: Runs;
   configurations: LaunchConfigurations;
 }
 
@@ -37,7 +40,7 @@ export interface ScanServices {
 export class Scans {
   private cancellation: AbortController | undefined;
   private programs: ScannedProgram[] = [];
-  private last: { target: ScanTarget; loop?: NamedLoop; report: ScanReport } | undefined;
+  private last: { target: RunTarget; loop?: NamedLoop; report: ScanReport } | undefined;
 
   constructor(private readonly services: ScanServices) {}
 
@@ -45,7 +48,10 @@ export class Scans {
     this.requireIdle();
     const paused = this.services.sessions.paused();
     if (paused) return this.scanPaused(paused, loop);
-    const target = await pickScanTarget(this.services.memory);
+    const target = await pickRunTarget(
+      this.services.memory,
+      "Memstep: a scan runs your program, with all its side effects",
+    );
     const configuration = target && (await this.services.configurations.resolve(target.folder, target.configuration));
     if (configuration) await this.scanFresh({ folder: target.folder, configuration }, loop, previous);
   }
@@ -57,6 +63,29 @@ export class Scans {
     if (line === null)
       throw new UserError("Put the cursor in a loop, or in the function that a framework's loop calls.");
     await this.scanForLeaks({ place: { file: document.uri.fsPath, line }, text });
+  }
+
+  /** Scans the loop of the shown recording: in place under a debugger, and otherwise in a fresh run. */
+  async scanRecordedLoop(): Promise<void> {
+    this.requireIdle();
+    const { shown, sessions, runs } = this.services;
+    const { loop: place, sources } = shown.recording;
+    const text = place && sources.get(place.file);
+    // A recording from another machine may name a file that is not here. The scan then finds the loop itself.
+    const loop = text && existsSync(place.file) ? { place, text } : undefined;
+    const live = sessions.shownSession();
+    if (live) {
+      await live.session.pause();
+      return this.scanPaused(live, loop);
+    }
+    const run = runs.shown();
+    if (!run) return this.scanForLeaks(loop);
+    if (run.program.running) {
+      const question = "A scan runs the program from its start, and needs the device's memory. Stop this run?";
+      if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Stop and Scan"))) return;
+      await run.program.stop();
+    }
+    await this.scanFresh(run.target, loop, null);
   }
 
   /** Runs the program afresh, so that edits count. */
@@ -95,7 +124,7 @@ export class Scans {
     this.last = { target, loop, report };
   }
 
-  private async scanFresh(target: ScanTarget, loop: NamedLoop | undefined, previous: ScanReport | null): Promise<void> {
+  private async scanFresh(target: RunTarget, loop: NamedLoop | undefined, previous: ScanReport | null): Promise<void> {
     const { folder, configuration } = target;
     await vscode.workspace.saveAll(false);
     const options: ScanOptions = {
@@ -107,7 +136,7 @@ export class Scans {
     const launch = scanLaunch(configuration, overrides);
     const recorder = new Recorder();
     const report = await this.watch("Memstep runs the program", recorder, (signal) => {
-      this.services.shown.follow(recorder, previous);
+      this.services.shown.follow(recorder, { previousScan: previous });
       return this.newProgram().scan({ distDir: this.services.distDir, launch, options, recorder, signal });
     });
     this.last = { target, loop, report };

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { lineHistories, type LineHistories } from "../analysis/lineHistories";
+import { recordedHistories, type LineHistories } from "../analysis/lineHistories";
 import { applyEntry, emptyRecording, entriesOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import type { Recorder } from "../session/recorder";
@@ -16,6 +16,7 @@ export type Change = { type: "replaced" } | { type: "grew"; entries: Entry[] };
 export class ShownRecording {
   recording: Recording = emptyRecording();
   previousScan: ScanReport | null = null;
+  fromFile = false;
   private id: string = randomUUID();
   private cachedHistories: LineHistories | undefined;
   private pending: Entry[] = [];
@@ -24,7 +25,7 @@ export class ShownRecording {
   private readonly listeners = new Set<(change: Change) => void>();
 
   get histories(): LineHistories {
-    return (this.cachedHistories ??= lineHistories(this.recording.samples));
+    return (this.cachedHistories ??= recordedHistories(this.recording));
   }
 
   onChange(listener: (change: Change) => void): { dispose(): void } {
@@ -32,26 +33,36 @@ export class ShownRecording {
     return { dispose: () => this.listeners.delete(listener) };
   }
 
-  follow(recorder: Recorder, previousScan: ScanReport | null = null): void {
-    if (this.followed?.recorder === recorder) return;
-    this.followed?.unsubscribe();
-    this.followed = { recorder, unsubscribe: recorder.onEntry((entry) => this.enqueue(entry)) };
-    this.restore({ id: randomUUID(), entries: entriesOf(recorder.recording), previousScan });
+  follows(recorder: Recorder): boolean {
+    return this.followed?.recorder === recorder;
   }
 
-  /** Forgets what was measured. A program that still runs keeps its sources, and goes on adding samples. */
+  follow(recorder: Recorder, { previousScan = null, fromFile }: Partial<Omit<Snapshot, "id" | "entries">> = {}): void {
+    if (this.follows(recorder)) return;
+    this.followed?.unsubscribe();
+    this.followed = { recorder, unsubscribe: recorder.onEntry((entry) => this.enqueue(entry)) };
+    this.restore({ id: randomUUID(), entries: entriesOf(recorder.recording), previousScan, fromFile });
+  }
+
+  /** Forgets what was measured. A program that still runs keeps its sources, and goes on adding to it. */
   clear(): void {
     this.flush();
-    const { recording } = this;
-    const kept = recording.ended ? emptyRecording() : { ...recording, samples: [], notices: [], scan: null };
-    this.restore({ id: randomUUID(), entries: entriesOf(kept), previousScan: null });
+    const { ended, kind, program, sources, loop, scanProgress } = this.recording;
+    const kept = ended ? emptyRecording() : { ...emptyRecording(kind, program), sources, loop, scanProgress };
+    this.restore({ id: randomUUID(), entries: entriesOf(kept), previousScan: null, fromFile: this.fromFile });
   }
 
   snapshot(): Snapshot {
-    return { id: this.id, entries: entriesOf(this.recording), previousScan: this.previousScan };
+    return {
+      id: this.id,
+      entries: entriesOf(this.recording),
+      previousScan: this.previousScan,
+      fromFile: this.fromFile,
+    };
   }
 
-  restore({ id, entries, previousScan }: Snapshot): void {
+  restore({ id, entries, previousScan, fromFile = false }: Snapshot): void {
+    this.fromFile = fromFile;
     this.id = id;
     this.previousScan = previousScan;
     this.pending = [];

@@ -25,9 +25,22 @@ export interface Series {
   label: string;
   /** The name of a CSS custom property. */
   color: `--${string}`;
-  style: "area" | "dashed" | "marks";
+  /** A band is filled down to the series before it. Events are no readings, and lie along the bottom. */
+  style: "area" | "line" | "band" | "dashed" | "marks" | "events";
+  shape?: "circle" | "rect" | "triangle";
   /** Sorted by `x`, with bytes as `y`. */
-  points: Point[];
+  points: ChartPoint[];
+}
+
+/** `text` takes the place of the bytes in the tooltip. */
+type ChartPoint = Point & { text?: string };
+
+/** Whole numbers, unless it says otherwise. */
+export interface Axis {
+  title: string;
+  format?: (x: number) => string;
+  precision?: number;
+  leastRange?: number;
 }
 
 export interface Extent {
@@ -38,17 +51,20 @@ export interface Extent {
 export interface ChartOptions {
   /** For screen readers. */
   description: string;
-  xTitle: string;
+  axis: Axis;
+  hasLegend?: boolean;
   tooltipTitle(x: number): string;
-  /** Called with a whole `x` when the user picks one. */
   onPick?(x: number): void;
+  /** Takes the arrow keys, which otherwise pick the next whole `x`. */
+  onStep?(direction: number): void;
   /** Called with null when the whole chart shows again. */
   onZoom?(extent: Extent | null): void;
 }
 
-/** Bytes over a whole-numbered axis, with zoom, pan and a cursor, by mouse or keyboard. */
+/** Bytes over one axis, with zoom, pan and a cursor, by mouse or keyboard. */
 export class MemoryChart {
   readonly node: HTMLElement;
+  axis: Axis;
   private readonly canvas: HTMLCanvasElement;
   private readonly resetButton = button("Fit", () => this.zoomTo(null), { title: "Show everything (0)" });
   private readonly chart: Chart<"line">;
@@ -58,6 +74,7 @@ export class MemoryChart {
   private cursor: number | null = null;
 
   constructor(private readonly options: ChartOptions) {
+    this.axis = options.axis;
     const label = `${options.description} Plus and minus zoom, Shift with an arrow pans, 0 shows everything.`;
     this.canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": label });
     this.canvas.addEventListener("keydown", (event) => this.onKey(event));
@@ -86,8 +103,12 @@ export class MemoryChart {
     this.zoom = zoom;
     const ends = this.series.flatMap(({ points }) => [points[0]?.x ?? 0, points.at(-1)?.x ?? 0]);
     const min = ends.length > 0 ? Math.min(...ends) : 0;
-    this.whole = { min, max: Math.max(min + 1, ...ends) };
+    this.whole = { min, max: Math.max(min + this.leastRange, ...ends) };
     this.draw();
+  }
+
+  private get leastRange(): number {
+    return this.axis.leastRange ?? 1;
   }
 
   private createChart(): Chart<"line"> {
@@ -103,16 +124,22 @@ export class MemoryChart {
         interaction: { mode: "nearest", axis: "x", intersect: false },
         onClick: ({ x, y }, _elements, { scales, chartArea }) => {
           const value = scales.x?.getValueForPixel(x ?? 0);
-          if (value !== undefined && (y ?? 0) >= chartArea.top) this.pick(Math.round(value));
+          if (value !== undefined && (y ?? 0) >= chartArea.top) this.pick(value);
         },
         plugins: {
           // Min-max thinning keeps every peak and floor.
           decimation: { enabled: true, algorithm: "min-max" },
-          legend: { align: "start", labels: { boxWidth: 10, boxHeight: 10 }, onClick: () => undefined },
+          legend: {
+            display: this.options.hasLegend ?? true,
+            align: "start",
+            labels: { boxWidth: 10, boxHeight: 10, sort: (a, b) => (a.datasetIndex ?? 0) - (b.datasetIndex ?? 0) },
+            onClick: () => undefined,
+          },
           tooltip: {
             callbacks: {
-              title: ([item]) => this.options.tooltipTitle(Math.round(item?.parsed.x ?? 0)),
-              label: ({ dataset, parsed }) => `${dataset.label}: ${formatBytes(parsed.y ?? 0)}`,
+              title: ([item]) => this.options.tooltipTitle(item?.parsed.x ?? 0),
+              label: ({ dataset, parsed, raw }) =>
+                `${dataset.label}: ${(raw as ChartPoint).text ?? formatBytes(parsed.y ?? 0)}`,
             },
           },
           zoom: {
@@ -127,6 +154,7 @@ export class MemoryChart {
   private draw(): void {
     const { min, max } = this.zoom ?? this.whole;
     const { options, data } = this.chart;
+    const { title, format = formatCount, precision = 0 } = this.axis;
     const color = themeValue("--muted");
     const grid = { color: themeValue("--grid") };
     const highest = this.series.reduce((most, { points }) => points.reduce((m, { y }) => Math.max(m, y ?? 0), most), 4);
@@ -138,8 +166,8 @@ export class MemoryChart {
         min,
         max,
         grid,
-        title: { display: true, text: this.options.xTitle, color, padding: 0 },
-        ticks: { color, precision: 0, includeBounds: false, maxRotation: 0, callback: (x) => formatCount(Number(x)) },
+        title: { display: true, text: title, color, padding: 0 },
+        ticks: { color, precision, includeBounds: false, maxRotation: 0, callback: (x) => format(Number(x)) },
       },
       y: {
         type: "linear",
@@ -149,7 +177,7 @@ export class MemoryChart {
         ticks: { color, stepSize: 2 ** Math.ceil(Math.log2(highest / 6)), callback: (y) => formatBytes(Number(y)) },
       },
     };
-    if (options.plugins?.zoom) options.plugins.zoom.limits = { x: { ...this.whole, minRange: 1 } };
+    if (options.plugins?.zoom) options.plugins.zoom.limits = { x: { ...this.whole, minRange: this.leastRange } };
     data.datasets = this.series.map((series) => datasetOf(series, max - min <= MAX_DOTS));
     this.resetButton.disabled = this.zoom === null;
     this.chart.update();
@@ -177,7 +205,7 @@ export class MemoryChart {
   private zoomBy(factor: number): void {
     const { min, max } = this.zoom ?? this.whole;
     const focus = this.cursor !== null && this.cursor >= min && this.cursor <= max ? this.cursor : (min + max) / 2;
-    const width = Math.max(1, (max - min) / factor);
+    const width = Math.max(this.leastRange, (max - min) / factor);
     const start = Math.max(this.whole.min, Math.min(focus - width / 2, this.whole.max - width));
     this.zoomTo({ min: start, max: start + width });
   }
@@ -186,6 +214,7 @@ export class MemoryChart {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const move = (direction: number) => {
       if (event.shiftKey || !this.options.onPick) this.chart.pan({ x: -direction * PAN_STEP_PIXELS });
+      else if (this.options.onStep) this.options.onStep(direction);
       else this.pick((this.cursor ?? this.whole.max) + direction);
     };
     const actions: Record<string, () => void> = {
@@ -209,7 +238,7 @@ function themeValue(property: string): string {
   return getComputedStyle(document.body).getPropertyValue(property).trim();
 }
 
-function datasetOf({ label, color, style, points }: Series, withDots: boolean): ChartDataset<"line"> {
+function datasetOf({ label, color, style, shape, points }: Series, withDots: boolean): ChartDataset<"line"> {
   const solid = themeValue(color);
   const common = { label, data: points, borderColor: solid, pointBackgroundColor: solid, borderWidth: 2, clip: 5 };
   switch (style) {
@@ -217,6 +246,14 @@ function datasetOf({ label, color, style, points }: Series, withDots: boolean): 
       const backgroundColor = `color-mix(in srgb, ${solid} 16%, transparent)`;
       return { ...common, fill: "origin", backgroundColor, pointRadius: withDots ? 2.5 : 0 };
     }
+    case "line":
+      return { ...common, backgroundColor: solid, pointRadius: points.length === 1 ? 2.5 : 0 };
+    case "band": {
+      const backgroundColor = `color-mix(in srgb, ${solid} 22%, transparent)`;
+      return { ...common, fill: "-1", backgroundColor, borderWidth: 0.5, pointRadius: 0 };
+    }
+    case "events":
+      return { ...common, backgroundColor: solid, showLine: false, pointStyle: shape, pointRadius: 3, order: -1 };
     case "dashed":
       return { ...common, backgroundColor: "transparent", borderDash: [5, 4], borderWidth: 1.5, pointRadius: 0 };
     case "marks":

@@ -1,9 +1,12 @@
+import { hasRunOnSinceStop } from "../analysis/runPosition";
+import { floorWarning } from "../analysis/timelineWording";
 import { fileName, type Place } from "../model/place";
 import { applyEntry, emptyRecording, type Entry } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import { button, element, fill, setText } from "./dom";
-import type { Host, ViewState } from "./host";
+import type { Host, Tab, ViewState } from "./host";
 import type { HostMessage, PageAction } from "./protocol";
+import { RunView } from "./runView";
 import { ScanView } from "./scanView";
 import { StepsView } from "./stepsView";
 
@@ -11,6 +14,7 @@ import { StepsView } from "./stepsView";
 export class Page {
   private recording = emptyRecording();
   private previousScan: ScanReport | null = null;
+  private fromFile = false;
   private state: ViewState;
   private drawPending = false;
 
@@ -19,8 +23,17 @@ export class Page {
   private readonly notices = element("ul", { class: "notices", "aria-label": "Notices" });
   private readonly tabs = {
     steps: button("Steps", () => this.change({ tab: "steps" }), { class: "tab" }),
+    run: button("Run", () => this.change({ tab: "run" }), { class: "tab" }),
     scan: button("Scan", () => this.change({ tab: "scan" }), { class: "tab" }),
   };
+  private readonly warningText = element("span");
+  private readonly warning = element(
+    "div",
+    { class: "floor-warning", hidden: "" },
+    this.warningText,
+    this.actionButton("Scan from Here", "scanRecordedLoop"),
+  );
+  private readonly stopButton = this.actionButton("Stop", "stopRecording");
   private readonly cancelButton = this.actionButton("Cancel Scan", "cancelScan");
   private readonly againButton = this.actionButton("Scan Again", "scanAgain");
   private readonly clearButton = this.actionButton("Clear", "clear");
@@ -28,28 +41,43 @@ export class Page {
   private readonly waiting = element("p", { class: "waiting", hidden: "" });
   private readonly empty = this.emptyState();
   private readonly steps: StepsView;
+  private readonly run: RunView;
   private readonly scan: ScanView;
+  /** Holds the view of the chosen tab. */
+  private readonly main = element("main");
 
   constructor(
     root: HTMLElement,
     private readonly host: Host,
   ) {
-    this.state = host.getState() ?? initialState("");
+    this.state = { ...initialState(""), ...host.getState() };
     const reveal = ({ file, line }: Place) => host.postMessage({ type: "reveal", place: { file, line } });
     const applyFix = ({ file, line }: Place) => host.postMessage({ type: "applyFix", place: { file, line } });
     this.steps = new StepsView({ reveal, change: (state) => this.change(state) });
     this.scan = new ScanView({ reveal, applyFix });
-    this.steps.node.hidden = this.scan.node.hidden = true;
-    const actions = [this.tabs.steps, this.tabs.scan, this.cancelButton, this.againButton, this.clearButton];
+    this.run = new RunView({
+      reveal,
+      applyFix,
+      changeRun: (run) => this.change({ run: { ...this.state.run, ...run } }),
+      chooseDevice: (device) => this.change({ device }),
+    });
+    const actions = [
+      ...Object.values(this.tabs),
+      this.stopButton,
+      this.cancelButton,
+      this.againButton,
+      this.clearButton,
+    ];
     fill(this.header, this.title, this.status, ...actions);
-    fill(root, this.header, this.notices, this.empty, this.waiting, this.steps.node, this.scan.node);
+    fill(root, this.header, this.notices, this.warning, this.empty, this.waiting, this.main);
   }
 
   receive(message: HostMessage): void {
     if (message.type === "snapshot") {
-      const { id, entries, previousScan } = message.snapshot;
+      const { id, entries, previousScan, fromFile = false } = message.snapshot;
       this.recording = emptyRecording();
       this.previousScan = previousScan;
+      this.fromFile = fromFile;
       for (const entry of entries) applyEntry(this.recording, entry);
       if (id !== this.state.snapshotId) this.state = initialState(id);
     } else {
@@ -64,7 +92,11 @@ export class Page {
     if (scanBegins || entry.type === "scan") this.state.tab = "scan";
     // The stop that ends a scan from a paused session is not a reason to leave its result.
     else if (entry.type === "sample" && entry.sample.span.kind === "line") this.state.tab = "steps";
+    const hadRunOn = hasRunOnSinceStop(this.recording);
     applyEntry(this.recording, entry);
+    // Only once for each resume, so that the user can go back to the steps while the program runs.
+    const runsOn = !hadRunOn && hasRunOnSinceStop(this.recording) && this.state.tab === "steps";
+    if (runsOn || entry.type === "outOfMemory") this.state.tab = "run";
   }
 
   private change(state: Partial<ViewState>): void {
@@ -79,18 +111,24 @@ export class Page {
   }
 
   private draw(): void {
-    const { program, samples, notices, scan, scanProgress, ended, kind } = this.recording;
-    const has = { steps: samples.length > 0, scan: scan !== null || scanProgress !== null };
-    const tab = ([this.state.tab, "steps", "scan"] as const).find((name) => has[name]);
+    const { program, samples, notices, scan, scanProgress, ended, kind, timelines, lineTotals, oom } = this.recording;
+    const has = {
+      steps: samples.length > 0,
+      run: timelines.length > 0 || lineTotals.size > 0 || oom !== null,
+      scan: scan !== null || scanProgress !== null,
+    };
+    const tab = ([this.state.tab, "steps", "scan", "run"] as const).find((name) => has[name]);
 
     this.header.hidden = program === "";
     this.empty.hidden = program !== "";
     setText(this.title, fileName(program));
-    setText(this.status, ended ? "ended" : scanProgress ? "scanning" : "live");
+    setText(this.status, this.statusText());
     for (const [name, node] of Object.entries(this.tabs)) {
-      node.hidden = !(has.steps && has.scan);
+      node.hidden = !has[name as Tab] || Object.values(has).filter(Boolean).length < 2;
       node.setAttribute("aria-pressed", String(name === tab));
     }
+    this.stopButton.hidden = ended || !(kind === "run" || this.fromFile);
+    setText(this.stopButton, this.fromFile ? "Stop Following" : "Stop Program");
     this.cancelButton.hidden = scanProgress === null;
     this.againButton.hidden = scanProgress !== null || tab !== "scan";
     this.clearButton.hidden = scanProgress !== null;
@@ -98,10 +136,21 @@ export class Page {
     this.waiting.hidden = program === "" || tab !== undefined;
     setText(this.waiting, WAITING[kind][ended ? "ended" : "running"]);
 
-    this.steps.node.hidden = tab !== "steps";
-    this.scan.node.hidden = tab !== "scan";
+    const warning = tab === "scan" || scanProgress ? null : floorWarning(this.recording);
+    this.warning.hidden = warning === null;
+    setText(this.warningText, warning ?? "");
+
+    const view = tab ? this[tab].node : null;
+    if (this.main.firstChild !== view) fill(this.main, view);
+    if (tab === "run") this.run.render(this.recording, this.state);
     if (tab === "steps") this.steps.render(this.recording, this.state);
     if (tab === "scan") this.scan.render(this.recording, this.previousScan);
+  }
+
+  private statusText(): string {
+    const { ended, scanProgress } = this.recording;
+    if (this.fromFile) return ended ? "from a file" : "following a file";
+    return ended ? "ended" : scanProgress ? "scanning" : "live";
   }
 
   private emptyState(): HTMLElement {
@@ -115,6 +164,8 @@ export class Page {
         "Set a breakpoint in a PyTorch script, debug it, and step: each line shows what it did to memory.",
       ),
       this.actionButton("Debug Current File", "debugCurrentFile", "primary"),
+      element("p", {}, "Or run it without a debugger, while each line and the timeline fill in."),
+      this.actionButton("Run and Record", "runAndRecord"),
       element("p", {}, "Or let Memstep run the program, watch its training loop, and name what leaks."),
       this.actionButton("Scan for Leaks", "scanForLeaks"),
     );
@@ -130,6 +181,10 @@ const WAITING = {
     running: "Waiting for the next stop. Set a breakpoint or pause the program, then step.",
     ended: "The program ended before any stop. Set a breakpoint on a line that runs, and debug it again.",
   },
+  run: {
+    running: "Waiting for the program to load PyTorch.",
+    ended: "The recording ended before any tensor memory was measured. See the program's output.",
+  },
   scan: {
     running: "Starting the scan.",
     ended: "The scan ended without a result. The program's output is in the Memstep Scan terminal.",
@@ -137,5 +192,13 @@ const WAITING = {
 };
 
 function initialState(snapshotId: string): ViewState {
-  return { snapshotId, tab: "steps", device: null, zoom: null, selection: null, latestSampleId: null };
+  return {
+    snapshotId,
+    tab: "steps",
+    device: null,
+    zoom: null,
+    selection: null,
+    latestSampleId: null,
+    run: { axis: "iteration", zoom: null, iteration: null, statement: null, place: null },
+  };
 }

@@ -9,11 +9,22 @@ export interface Snapshot {
   entries: Entry[];
   /** The scan that this run repeats, for before and after. */
   previousScan: ScanReport | null;
+  /** True when the recording is read from a file, and no program of the editor's makes it. */
+  fromFile?: boolean;
 }
 
 export type HostMessage = { type: "snapshot"; snapshot: Snapshot } | { type: "entries"; entries: Entry[] };
 
-export const PAGE_ACTIONS = ["debugCurrentFile", "scanForLeaks", "scanAgain", "cancelScan", "clear"] as const;
+export const PAGE_ACTIONS = [
+  "debugCurrentFile",
+  "runAndRecord",
+  "stopRecording",
+  "scanForLeaks",
+  "scanRecordedLoop",
+  "scanAgain",
+  "cancelScan",
+  "clear",
+] as const;
 export type PageAction = (typeof PAGE_ACTIONS)[number];
 
 /** Places are lines of the text as it ran; the host follows later edits. */

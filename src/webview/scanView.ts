@@ -2,9 +2,9 @@ import { verdictHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import type { Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
+import { Cards, type CardIntents } from "./cards";
 import { element, fill, setText } from "./dom";
 import { MemoryChart, type Series } from "./memoryChart";
-import { ScanCards, type CardIntents } from "./scanCards";
 
 /** A scan's progress, verdict, findings and per-iteration curve. */
 export class ScanView {
@@ -15,7 +15,7 @@ export class ScanView {
   private readonly cards = element("div", { class: "cards" });
   private readonly chart = new MemoryChart({
     description: "Allocated memory at the same point of each iteration.",
-    xTitle: "Iteration",
+    axis: { title: "Iteration" },
     tooltipTitle: (iteration) => `Iteration ${formatCount(iteration)}`,
   });
   private shown: ScanReport | null | undefined;
@@ -35,7 +35,7 @@ export class ScanView {
     this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
     setText(this.verdict, scan ? verdictHeadline(scan) : "");
     setText(this.summary, scan?.summary ?? "");
-    fill(this.cards, ...(scan ? new ScanCards(scan, sources, this.intents).all(previous) : []));
+    fill(this.cards, ...(scan ? new Cards(sources, this.intents).ofScan(scan, previous) : []));
 
     const series = scan ? [...curvesOf(scan, "area"), ...(previous ? curvesOf(previous, "dashed") : [])] : [];
     this.chart.node.hidden = !series.some(({ points }) => points.length > 1);

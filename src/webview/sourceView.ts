@@ -1,8 +1,14 @@
-import { hintFor, peakRiseBytes } from "../analysis/lineHints";
-import type { LineHistory } from "../analysis/lineHistories";
-import type { DeviceSample } from "../model/recording";
+import type { Hint } from "../analysis/lineHints";
 import { element } from "./dom";
 import { codeElement, highlightLines } from "./highlight";
+
+export interface Annotation {
+  line: number;
+  hint: Hint;
+  /** The lengths of the bar and of its pale part. */
+  deltaBytes: number;
+  peakBytes: number;
+}
 
 interface Row {
   node: HTMLElement;
@@ -34,22 +40,19 @@ export class SourceView {
     this.node.addEventListener("keydown", (event) => this.onKey(event));
   }
 
-  render(text: string, histories: Map<number, LineHistory> | undefined, device: string | undefined): void {
+  render(text: string, annotations: Annotation[]): void {
     if (text !== this.text) this.buildRows(text);
     for (const line of this.measuredLines) this.rows[line - 1]?.node.removeAttribute("data-tone");
 
-    const measured = [...(histories ?? [])].flatMap(([line, history]) => {
-      const hint = hintFor(history, { only: device });
-      const row = this.rows[line - 1];
-      const latest = history.executions.at(-1)?.devices.find((each) => each.device === device);
-      return hint && row ? [{ line, row, hint, latest }] : [];
+    const measured = annotations.flatMap((annotation) => {
+      const row = this.rows[annotation.line - 1];
+      return row ? [{ ...annotation, row }] : [];
     });
-    const scaleBytes = measured.reduce((most, { latest }) => Math.max(most, ...barBytes(latest)), 1);
-    for (const { row, hint, latest } of measured) {
-      const [deltaBytes, peakBytes] = barBytes(latest);
+    const scaleBytes = measured.reduce((most, each) => Math.max(most, Math.abs(each.deltaBytes), each.peakBytes), 1);
+    for (const { row, hint, deltaBytes, peakBytes } of measured) {
       row.node.dataset.tone = hint.tone;
       row.hint.textContent = hint.text;
-      row.bar.style.width = deltaBytes === 0 ? "0" : `max(2px, ${(100 * deltaBytes) / scaleBytes}%)`;
+      row.bar.style.width = deltaBytes === 0 ? "0" : `max(2px, ${(100 * Math.abs(deltaBytes)) / scaleBytes}%)`;
       row.peakBar.style.width = `${(100 * peakBytes) / scaleBytes}%`;
     }
     this.measuredLines = measured.map(({ line }) => line).sort((a, b) => a - b);
@@ -68,6 +71,11 @@ export class SourceView {
     if (top < 0 || top + 2 * row.offsetHeight > this.node.clientHeight) {
       this.node.scrollTop = row.offsetTop - this.node.clientHeight * 0.6;
     }
+  }
+
+  scrollToTop(line: number): void {
+    const row = this.rows[line - 1]?.node;
+    if (row) this.node.scrollTop = row.offsetTop - 2 * row.offsetHeight;
   }
 
   private buildRows(text: string): void {
@@ -107,8 +115,4 @@ export class SourceView {
     const line = targets[event.key];
     if (line !== undefined) this.onSelect(line);
   }
-}
-
-function barBytes(sample: DeviceSample | undefined): [delta: number, peak: number] {
-  return sample ? [Math.abs(sample.deltaBytes), peakRiseBytes(sample) ?? 0] : [0, 0];
 }

@@ -1,12 +1,13 @@
-import { exactFigures, hasNotablePeak, spanTitle } from "../analysis/lineHints";
-import { devicesOf, lineHistories, placeOf, type LineHistories } from "../analysis/lineHistories";
+import { exactFigures, hasNotablePeak, hintFor, peakRiseBytes, spanTitle } from "../analysis/lineHints";
+import { devicesOf, lineHistories, placeOf, type LineHistories, type LineHistory } from "../analysis/lineHistories";
 import { formatCount } from "../analysis/sizes";
 import { fileName, type Place } from "../model/place";
 import { emptyRecording, type DeviceSample, type Recording, type Sample } from "../model/recording";
-import { element, fill, setChoices, setText } from "./dom";
+import { element, setChoices } from "./dom";
+import { Figures } from "./figures";
 import type { ViewState } from "./host";
 import { MemoryChart, type Extent, type Series } from "./memoryChart";
-import { SourceView } from "./sourceView";
+import { SourceView, type Annotation } from "./sourceView";
 
 export interface StepsIntents {
   change(state: Partial<ViewState>): void;
@@ -18,14 +19,13 @@ export class StepsView {
   readonly node: HTMLElement;
   private readonly deviceChoice = element("select", { "aria-label": "Device" });
   private readonly fileChoice = element("select", { "aria-label": "File" });
-  private readonly title = element("h2");
-  private readonly figures = element("dl", { class: "figures" });
+  private readonly figures = new Figures();
   private readonly source = new SourceView((line) => this.selectLine({ file: this.fileChoice.value, line }));
   private readonly chart = new MemoryChart({
     description: "Memory at each stop. Left and right arrows move between stops.",
-    xTitle: "Stop",
+    axis: { title: "Stop" },
     tooltipTitle: (id) => this.titleOf(this.sampleWith(id)),
-    onPick: (id) => this.selectSample(this.sampleWith(id)),
+    onPick: (x) => this.selectSample(this.sampleWith(Math.round(x))),
     onZoom: (zoom) => this.intents.change({ zoom }),
   });
   private recording = emptyRecording();
@@ -38,11 +38,10 @@ export class StepsView {
       const file = this.fileChoice.value;
       this.selectLine({ file, line: this.histories.get(file)?.keys().next().value ?? 1 });
     });
-    const details = element("div", { class: "details", "aria-live": "polite" }, this.title, this.figures);
     this.node = element(
       "section",
       { class: "steps", "aria-label": "Steps" },
-      element("div", { class: "timeline" }, this.deviceChoice, this.chart.node, details),
+      element("div", { class: "timeline" }, this.deviceChoice, this.chart.node, this.figures.node),
       element("div", { class: "listing" }, this.fileChoice, this.source.node),
     );
   }
@@ -60,7 +59,7 @@ export class StepsView {
 
     setChoices(this.deviceChoice, devices, device);
     setChoices(this.fileChoice, files, file, fileName);
-    this.source.render(recording.sources.get(file) ?? "", this.histories.get(file), device);
+    this.source.render(recording.sources.get(file) ?? "", annotationsOf(this.histories.get(file), device));
     this.chart.render(seriesOf(recording.samples, device), sample?.id ?? null, state.zoom);
     this.renderDetails(sample, device);
     this.source.select(place?.line ?? null);
@@ -69,10 +68,7 @@ export class StepsView {
   private renderDetails(sample: Sample | undefined, device: string | undefined): void {
     const measured = sample?.devices.find((each) => each.device === device);
     const unmeasured = sample && !measured ? `. ${device ?? "PyTorch"} was not in use yet` : "";
-    setText(this.title, this.titleOf(sample) + unmeasured);
-    const figures = measured ? exactFigures(measured) : [];
-    if (this.figures.textContent === figures.flat().join("")) return;
-    fill(this.figures, ...figures.flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]));
+    this.figures.render(this.titleOf(sample) + unmeasured, measured ? exactFigures(measured) : []);
   }
 
   private titleOf(sample: Sample | undefined): string {
@@ -104,6 +100,15 @@ export class StepsView {
 function slideToInclude({ min, max }: Extent, x: number): Extent {
   const shift = Math.min(0, x - min) + Math.max(0, x - max);
   return { min: min + shift, max: max + shift };
+}
+
+function annotationsOf(lines: Map<number, LineHistory> | undefined, device: string | undefined): Annotation[] {
+  return [...(lines ?? [])].flatMap(([line, history]) => {
+    const hint = hintFor(history, { only: device });
+    const latest = history.executions.at(-1)?.devices.find((each) => each.device === device);
+    const peakBytes = (latest && peakRiseBytes(latest)) ?? 0;
+    return hint ? [{ line, hint, deltaBytes: latest?.deltaBytes ?? 0, peakBytes }] : [];
+  });
 }
 
 function seriesOf(samples: Sample[], device: string | undefined): Series[] {

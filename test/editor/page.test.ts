@@ -1,76 +1,36 @@
 // The page alone in a browser, on made-up recordings: for what a real run on a CPU cannot produce.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, afterEach, before, beforeEach, describe, it } from "node:test";
 import type { Browser, Page } from "playwright-core";
-import { panelHtml } from "../../src/editor/panelHtml";
-import { MAX_SAMPLES, type Entry, type Sample } from "../../src/model/recording";
+import { MAX_SAMPLES, type Entry } from "../../src/model/recording";
 import type { ScanReport } from "../../src/model/scanReport";
-import type { ViewState } from "../../src/webview/host";
 import type { HostMessage } from "../../src/webview/protocol";
-import { at, FILE, leak, MIB, reading, report, runOn, start, stepOver } from "./support/canned";
-import { launchBrowser, root } from "./support/setup";
-
-const ORIGIN = "http://127.0.0.1";
-const SOURCE: Entry = {
-  type: "source",
-  file: FILE,
-  text: "for batch in data:\n    error = f(batch)\n    total += error",
-};
-const FAKE_HOST = `
-  window.posted = [];
-  window.acquireVsCodeApi = () => ({
-    postMessage: (message) => posted.push(message),
-    getState: () => JSON.parse(sessionStorage.state ?? "null") ?? undefined,
-    setState: (state) => (sessionStorage.state = JSON.stringify(state)),
-  });`;
-
-const sampled = (...samples: Sample[]) => samples.map((sample): Entry => ({ type: "sample", sample }));
+import { at, FILE, leak, MIB, reading, report, runOn, sampled, SOURCE, start, stepOver } from "./support/canned";
+import { launchBrowser } from "./support/setup";
+import { StandalonePage } from "./support/standalonePage";
 
 describe("the page", () => {
   let browser: Browser;
+  let panel: StandalonePage;
   let page: Page;
-  let errors: string[];
 
-  /** Resolves with the milliseconds until the message is drawn. */
-  const send = (message: HostMessage) =>
-    page.evaluate(async (json) => {
-      const data: unknown = JSON.parse(json);
-      const began = performance.now();
-      window.dispatchEvent(new MessageEvent("message", { data }));
-      await new Promise(requestAnimationFrame);
-      return performance.now() - began;
-    }, JSON.stringify(message));
-  const show = (entries: Entry[], previousScan: ScanReport | null = null) =>
-    send({ type: "snapshot", snapshot: { id: "run", entries, previousScan } });
-  const text = async (selector: string) => {
-    await page.evaluate(() => new Promise(requestAnimationFrame));
-    return (await page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ");
-  };
-  const lastPosted = () => page.evaluate("posted.at(-1)");
-  const zoom = async () => (await page.evaluate<ViewState>("acquireVsCodeApi().getState()")).zoom;
+  const send = (message: HostMessage) => panel.send(message);
+  const show = (entries: Entry[], previousScan: ScanReport | null = null) => panel.show(entries, { previousScan });
+  const text = (selector: string) => panel.text(selector);
+  const lastPosted = () => panel.lastPosted();
+  const zoom = async () => (await panel.state()).zoom;
   const manySteps = (count: number) =>
     Array.from({ length: count }, (_, id) => stepOver(id, 1 + (id % 3), reading(MIB, { allocatedBytes: id * MIB })));
 
   before(async () => (browser = await launchBrowser()));
   after(() => browser.close());
   beforeEach(async () => {
-    page = await browser.newPage({ viewport: { width: 1200, height: 700 } });
-    errors = [];
-    page.on("pageerror", (error) => errors.push(error.message));
-    page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-    // Every request is answered here, so no server runs.
-    await page.route("**", (route) => {
-      const { pathname } = new URL(route.request().url());
-      const body = panelHtml({ script: "/dist/webview.js", style: "/media/panel.css" });
-      return route.fulfill(pathname === "/" ? { contentType: "text/html", body } : { path: join(root, pathname) });
-    });
-    await page.addInitScript(FAKE_HOST);
-    await page.goto(ORIGIN);
+    panel = await StandalonePage.open(browser);
+    page = panel.page;
   });
   afterEach(async () => {
     await page.close();
-    assert.deepEqual(errors, []);
+    assert.deepEqual(panel.errors, []);
   });
 
   it("shows one device at a time, with peaks, reserve and ranges", async () => {

@@ -52,20 +52,33 @@ async function stepping(editor: Workbench): Promise<void> {
   await editor.panel.locator(".row", { hasText: "output = model" }).click();
 }
 
-async function scan(editor: Workbench): Promise<void> {
+async function start(editor: Workbench, command: string): Promise<void> {
   await editor.openFile("leaky_metric.py");
   await editor.command("View: Toggle Primary Side Bar Visibility");
-  await editor.command("Memstep: Scan for Leaks");
+  await editor.command(command);
   await editor.pickRow("leaky_metric.py").click();
   await editor.expectText(editor.quickInput, /arguments/);
   await editor.page.keyboard.press("Enter");
+}
+
+async function scan(editor: Workbench): Promise<void> {
+  await start(editor, "Memstep: Scan for Leaks");
   await editor.panel.getByRole("button", { name: "Scan Again" }).waitFor({ timeout: 90_000 });
   await editor.command("View: Toggle Panel Visibility");
   await editor.clickLine("total += error");
 }
 
+async function recording(editor: Workbench): Promise<void> {
+  await start(editor, "Memstep: Run and Record");
+  await editor.panel.locator(".floor-warning").waitFor({ timeout: 90_000 });
+  await editor.expectText(editor.panel.locator("header .status"), /ended/, 90);
+  await editor.command("View: Toggle Panel Visibility");
+  await editor.panel.getByRole("button", { name: "Line by Line" }).click();
+  await editor.clickLine("total += error");
+}
+
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ stepping, scan })) {
+  for (const [name, scene] of Object.entries({ stepping, scan, recording })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, { width: 1440, height: 760 }, 1.5);

@@ -13,7 +13,8 @@ const commands: string[] = Object.values(ids.COMMANDS);
 test("package.json and the code have the same commands", () => {
   assert.deepEqual(contributes.commands.map(({ command }) => command).sort(), commands.toSorted());
   for (const { command } of Object.values(contributes.menus).flat()) assert.ok(commands.includes(command), command);
-  assert.equal(contributes.menus.commandPalette[0]?.when, ids.SCANNING_CONTEXT);
+  const conditions = contributes.menus.commandPalette.map(({ when }) => when);
+  assert.deepEqual(conditions, [ids.SCANNING_CONTEXT, ids.RECORDING_CONTEXT]);
   assert.equal(contributes.debuggers[0]?.variables.pickArgs, ids.INTERNAL_COMMANDS.pickArguments);
 });
 

@@ -1,21 +1,33 @@
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, type Browser } from "playwright-core";
 
 export const root = resolve(__dirname, "../../..");
 
 /** A path that scripts/test-editor.mjs found. */
-export function program(variable: "CHROMIUM" | "CODE_SERVER" | "TEST_PYTHON"): string {
+export function program(variable: "CODE_SERVER" | "TEST_PYTHON"): string {
   const path = process.env[variable];
   if (!path) throw new Error(`${variable} is not set. Run these tests with "npm run test:editor".`);
   return path;
 }
 
+function findChromium(): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    folders.map((folder) => join(folder, name)),
+  );
+  const path = process.env.CHROMIUM || paths.find(existsSync);
+  if (path) return path;
+  throw new Error(
+    "Chromium was not found. Install it (on Debian: apt-get install chromium), or set CHROMIUM to its path.",
+  );
+}
+
 export function launchBrowser(): Promise<Browser> {
   const offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-  return chromium.launch({ executablePath: program("CHROMIUM"), args: offline });
+  return chromium.launch({ executablePath: findChromium(), args: offline });
 }
 
 export function scratchFolder(): string {

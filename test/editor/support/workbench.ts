@@ -69,6 +69,15 @@ export class Workbench {
     await this.page.locator('[id="status.editor.mode"]', { hasText: "Python" }).waitFor();
   }
 
+  async followFromExplorer(name: string): Promise<void> {
+    const file = this.page.locator(".explorer-folders-view").getByRole("treeitem", { name });
+    await this.command("File: Focus on Files Explorer");
+    await this.command("File: Refresh Explorer");
+    await file.click({ button: "right" });
+    // A menu ignores a click that comes at once.
+    await this.page.getByRole("menuitem", { name: /Follow Recording/ }).click({ delay: 300 });
+  }
+
   async command(title: string): Promise<void> {
     await eventually(async () => {
       await this.page.keyboard.press("F1");
@@ -118,11 +127,12 @@ export class Workbench {
     );
   }
 
-  async expectHint(code: string, expected: string | undefined): Promise<void> {
+  async expectHint(code: string, expected: string | RegExp | undefined): Promise<void> {
     await eventually(async () => {
       const line = (await this.lines()).find((each) => each.code.startsWith(code));
       assert.ok(line, `no line reads ${code}`);
-      assert.equal(line.hint, expected, `the hint of ${code}`);
+      if (expected instanceof RegExp) assert.match(line.hint ?? "", expected);
+      else assert.equal(line.hint, expected, `the hint of ${code}`);
     });
   }
 

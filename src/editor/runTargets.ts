@@ -10,27 +10,27 @@ const PYTHON_TYPES = [DEBUG_TYPE, "debugpy", "python"];
 const LAST_CHOICE = "scan:lastChoice";
 const LAST_FILE = "scan:lastFile";
 
-export interface ScanTarget {
+export interface RunTarget {
   folder: vscode.WorkspaceFolder | undefined;
   configuration: Configuration;
 }
 
-interface Choice extends ScanTarget, vscode.QuickPickItem {
+interface Choice extends RunTarget, vscode.QuickPickItem {
   key: string;
   /** Set where there is no launch configuration to give the arguments. */
   file?: string;
 }
 
-/** Asks which program to scan, with the last choice first. Undefined if the user cancels. */
-export async function pickScanTarget(memory: vscode.Memento): Promise<ScanTarget | undefined> {
+/** Asks which program to run, with the last choice first. Undefined if the user cancels. */
+export async function pickRunTarget(memory: vscode.Memento, title: string): Promise<RunTarget | undefined> {
   const files = new Set([currentPythonEditor()?.document.uri.fsPath, memory.get<string>(LAST_FILE)]);
   const choices = [...[...files].filter((file) => file !== undefined).map(fileChoice), ...configurationChoices()];
-  if (choices.length === 0) throw new UserError("Open the Python file to scan, or add a launch configuration for it.");
+  if (choices.length === 0) throw new UserError("Open the Python file to run, or add a launch configuration for it.");
   const last = memory.get<string>(LAST_CHOICE);
   choices.sort((a, b) => Number(b.key === last) - Number(a.key === last));
 
   const choice = await vscode.window.showQuickPick(choices, {
-    title: "Memstep: a scan runs your program, with all its side effects",
+    title,
     placeHolder: "Choose what to run",
     matchOnDescription: true,
   });
@@ -61,7 +61,7 @@ function configurationChoices(): Choice[] {
   // In a plain folder the workspace's value is that folder's, and is listed with it.
   const ofWorkspace = vscode.workspace.workspaceFile ? declared()?.workspaceValue : undefined;
   const shared = [...(ofWorkspace ?? []), ...(declared()?.globalValue ?? [])];
-  const targets: ScanTarget[] = [
+  const targets: RunTarget[] = [
     ...folders.flatMap((folder) =>
       (declared(folder)?.workspaceFolderValue ?? []).map((configuration) => ({ folder, configuration })),
     ),

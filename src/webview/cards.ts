@@ -10,33 +10,32 @@ export interface CardIntents {
   applyFix(place: Place): void;
 }
 
-/** Builds a card for each part of a scan's report. */
-export class ScanCards {
+/** Builds a card for each part of a scan's report, and for a run's out-of-memory error. */
+export class Cards {
   constructor(
-    private readonly report: ScanReport,
     private readonly sources: Map<string, string>,
     private readonly intents: CardIntents,
   ) {}
 
-  all(previous: ScanReport | null): Child[] {
+  ofScan(report: ScanReport, previous: ScanReport | null): Child[] {
     return [
-      previous && this.comparison(previous),
-      this.report.oom && this.outOfMemory(this.report.oom),
-      ...this.report.findings.map((finding) => this.finding(finding)),
-      ...this.report.notes.map((note) => this.note(note)),
+      previous && this.comparison(previous, report),
+      report.oom && this.outOfMemory(report.oom),
+      ...report.findings.map((finding) => this.finding(finding, report)),
+      ...report.notes.map((note) => this.note(note)),
     ];
   }
 
-  private comparison(previous: ScanReport): HTMLElement {
+  private comparison(previous: ScanReport, latest: ScanReport): HTMLElement {
     const outcome = (report: ScanReport) => {
       const headlines = report.findings.map((finding) => findingHeadline(finding, report));
       return (headlines.length > 0 ? headlines : [verdictHeadline(report)]).map((text) => element("div", {}, text));
     };
-    const rows = [...row("before", ...outcome(previous)), ...row("after", ...outcome(this.report))];
+    const rows = [...row("before", ...outcome(previous)), ...row("after", ...outcome(latest))];
     return card("comparison", "Before and after", element("dl", {}, ...rows));
   }
 
-  private finding(finding: Finding): HTMLElement {
+  private finding(finding: Finding, report: ScanReport): HTMLElement {
     const { allocatedAt, keptAt, chain, library, fix } = finding;
     const shares = allocatedAt.map((place) =>
       this.quote(place, allocatedAt.length > 1 && `${formatBytes(place.bytesPerIteration)} per iteration`),
@@ -44,7 +43,7 @@ export class ScanCards {
     const links = chain.map((link) => element("li", {}, link));
     return card(
       "finding",
-      findingHeadline(finding, this.report),
+      findingHeadline(finding, report),
       element(
         "dl",
         {},
@@ -72,7 +71,7 @@ export class ScanCards {
     );
   }
 
-  private outOfMemory(oom: OutOfMemory): HTMLElement {
+  outOfMemory(oom: OutOfMemory): HTMLElement {
     const cells = (tag: "th" | "td", ...values: Child[]) =>
       element("tr", {}, ...values.map((value) => element(tag, {}, value)));
     const holders = oom.largest.map(({ bytes, holder, allocatedAt }) =>

@@ -1,17 +1,19 @@
 import * as vscode from "vscode";
+import type { Launch } from "../model/launch";
 import { terminalText } from "./plainText";
+import { commandLine } from "./scanLaunch";
 
 const CONTROL_C = "\x03";
 const MAX_EARLY_CHARACTERS = 1_000_000;
 
-/** Shows a scanned program's output. Ctrl+C there, or closing it, calls `onInterrupt`. */
-export class ScanTerminal implements vscode.Disposable {
+/** Shows a program's output. Ctrl+C there, or closing it, calls `onInterrupt`. */
+export class ProgramTerminal implements vscode.Disposable {
   private readonly output = new vscode.EventEmitter<string>();
   private readonly terminal: vscode.Terminal;
   /** The editor drops what is written before it has opened the terminal. */
   private early: string | null = "";
 
-  constructor(onInterrupt: () => void) {
+  constructor(name: string, onInterrupt: () => void) {
     const pty: vscode.Pseudoterminal = {
       onDidWrite: this.output.event,
       open: () => {
@@ -22,7 +24,7 @@ export class ScanTerminal implements vscode.Disposable {
       handleInput: (text) => text.includes(CONTROL_C) && onInterrupt(),
     };
     const iconPath = new vscode.ThemeIcon("graph-line");
-    this.terminal = vscode.window.createTerminal({ name: "Memstep Scan", pty, iconPath, isTransient: true });
+    this.terminal = vscode.window.createTerminal({ name, pty, iconPath, isTransient: true });
     this.terminal.show(true);
   }
 
@@ -30,6 +32,11 @@ export class ScanTerminal implements vscode.Disposable {
     const lines = text.replace(/\r?\n/g, "\r\n");
     if (this.early === null) this.output.fire(lines);
     else this.early = (this.early + lines).slice(-MAX_EARLY_CHARACTERS);
+  }
+
+  announce(launch: Launch): void {
+    const shortened = launch.program && vscode.workspace.asRelativePath(launch.program);
+    this.remark(`Memstep runs ${commandLine({ ...launch, program: shortened })}`);
   }
 
   /** Writes a line of Memstep's own, dimmed to set it apart. */

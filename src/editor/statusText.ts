@@ -1,0 +1,50 @@
+import { destination } from "../analysis/lineHints";
+import { compareDevices, deviceLabel } from "../analysis/lineHistories";
+import { hasRunOnSinceStop, latestIteration } from "../analysis/runPosition";
+import { formatBytes, formatCount } from "../analysis/sizes";
+import { floorWarning } from "../analysis/timelineWording";
+import type { Recording } from "../model/recording";
+
+const MAX_DEVICES_IN_TEXT = 2;
+
+export interface Status {
+  icon: string;
+  text: string;
+  tooltip: string;
+}
+
+/** The latest totals, from a stop or from the timeline, or how a scan stands. */
+export function statusOf(recording: Recording): Status | null {
+  const { scanProgress, scan, samples, timelines, oom } = recording;
+  if (scanProgress) return { icon: "loading~spin", text: "Scanning", tooltip: scanProgress.message };
+  const stop = samples.at(-1);
+  const levels = timelines.flatMap(({ device, rank, points }) =>
+    points.slice(-1).map(({ allocatedBytes }) => ({ device, rank, allocatedBytes })),
+  );
+  let status: Status;
+  if (stop?.devices.length && !hasRunOnSinceStop(recording)) {
+    status = totalsStatus(stop.devices, destination(stop));
+  } else if (levels.length > 0) {
+    const iteration = latestIteration(recording);
+    status = totalsStatus(levels, "the latest reading");
+    if (iteration > 0) status.text += ` · iteration ${formatCount(iteration)}`;
+  } else {
+    return scan && { icon: "graph-line", text: `Scan: ${scan.verdict}`, tooltip: scan.summary };
+  }
+  if (oom) return { ...status, icon: "error", text: `${status.text} · out of memory` };
+  const warning = floorWarning(recording);
+  return warning
+    ? { icon: "warning", text: `${status.text} · rising`, tooltip: `${warning}\n${status.tooltip}` }
+    : status;
+}
+
+function totalsStatus(levels: { device: string; rank?: number; allocatedBytes: number }[], moment: string): Status {
+  const sorted = levels.toSorted((a, b) => compareDevices(a.device, b.device));
+  const totals = sorted.map((level) => `${formatBytes(level.allocatedBytes)} ${deviceLabel(level)}`);
+  const exact = sorted.map((level) => `${deviceLabel(level)}: ${formatCount(level.allocatedBytes)} B`);
+  return {
+    icon: "graph-line",
+    text: totals.slice(0, MAX_DEVICES_IN_TEXT).join(" · ") + (totals.length > MAX_DEVICES_IN_TEXT ? " · …" : ""),
+    tooltip: [`Tensor memory allocated at ${moment}`, ...exact].join("\n"),
+  };
+}

@@ -1,0 +1,144 @@
+import { meanBytes, totalFigures, totalsHint } from "../analysis/lineHints";
+import { compareDevices, deviceLabel } from "../analysis/lineHistories";
+import { nearestDetail } from "../analysis/runPosition";
+import { fileName, placeLabel, samePlace, type Place } from "../model/place";
+import type { Recording } from "../model/recording";
+import type { IterationDetail, LineTotal } from "../model/run";
+import type { OutOfMemory } from "../model/scanReport";
+import { Cards, type CardIntents } from "./cards";
+import { button, element, fill, setChoices } from "./dom";
+import { Figures } from "./figures";
+import type { RunState, ViewState } from "./host";
+import { IterationView, statementFigures } from "./iterationView";
+import { SourceView, type Annotation } from "./sourceView";
+import { TimelineView } from "./timelineView";
+
+export interface RunIntents extends CardIntents {
+  changeRun(state: Partial<RunState>): void;
+  chooseDevice(device: string): void;
+}
+
+/** What was recorded while the program ran: the timeline, one iteration of it, and the source with each line's total. */
+export class RunView {
+  readonly node: HTMLElement;
+  private readonly deviceChoice = element("select", { "aria-label": "Device" });
+  private readonly fileChoice = element("select", { "aria-label": "File" });
+  private readonly iterationButton = button("Line by Line", () => this.toggleIteration(), {
+    title: "Show the nearest recorded iteration, line by line",
+  });
+  private readonly account = element("div", { class: "cards" });
+  private readonly timeline = new TimelineView({
+    change: (state) => this.intents.changeRun(state),
+    stepIteration: (direction) => this.stepIteration(direction),
+  });
+  private readonly iteration = new IterationView((statement) => this.selectStatement(statement));
+  private readonly figures = new Figures();
+  private readonly source = new SourceView((line) => this.selectLine({ file: this.fileChoice.value, line }));
+  /** Those of the chosen device, oldest first. */
+  private details: IterationDetail[] = [];
+  private openDetail: IterationDetail | undefined;
+  private totals: LineTotal[] = [];
+  private shownOom: OutOfMemory | null = null;
+  private shownLoop: Place | null = null;
+
+  constructor(private readonly intents: RunIntents) {
+    this.deviceChoice.addEventListener("change", () => intents.chooseDevice(this.deviceChoice.value));
+    this.fileChoice.addEventListener("change", () => {
+      const file = this.fileChoice.value;
+      this.selectLine({ file, line: this.totals.find((total) => total.file === file)?.line ?? 1 });
+    });
+    const axes = element("span", { role: "group", "aria-label": "Axis" }, ...Object.values(this.timeline.axisButtons));
+    const controls = element("div", { class: "controls" }, this.deviceChoice, axes, this.iterationButton);
+    const parts = [this.account, controls, this.timeline.node, this.iteration.node, this.figures.node];
+    this.node = element(
+      "section",
+      { class: "run", "aria-label": "Run" },
+      element("div", { class: "timeline" }, ...parts),
+      element("div", { class: "listing" }, this.fileChoice, this.source.node),
+    );
+  }
+
+  render(recording: Recording, { device: chosenDevice, run: state }: ViewState): void {
+    const allTotals = [...recording.lineTotals.values()];
+    const measured = [...recording.timelines, ...allTotals].sort((a, b) => compareDevices(a.device, b.device));
+    const devices = [...new Set(measured.map(deviceLabel))];
+    const device = devices.find((name) => name === chosenDevice) ?? devices[0];
+    const isChosen = (item: { device: string; rank?: number }) => deviceLabel(item) === device;
+    setChoices(this.deviceChoice, devices, device);
+    this.totals = allTotals.filter(isChosen);
+    this.details = recording.iterationDetails.filter(isChosen);
+    this.openDetail = state.iteration === null ? undefined : nearestDetail(this.details, state.iteration);
+
+    const timeline = recording.timelines.find(isChosen);
+    this.timeline.node.hidden = !timeline;
+    if (timeline) this.timeline.render(timeline, recording.marks, state, this.openDetail?.iteration);
+    this.renderIteration(state);
+    this.renderAccount(recording);
+    this.renderFigures(state);
+    this.renderSource(recording, state.place);
+  }
+
+  private renderIteration({ iteration, statement }: RunState): void {
+    this.iterationButton.disabled = this.details.length === 0;
+    this.iterationButton.setAttribute("aria-pressed", String(Boolean(this.openDetail)));
+    this.iteration.node.hidden = !this.openDetail;
+    if (this.openDetail && iteration !== null) this.iteration.render(this.openDetail, iteration, statement);
+  }
+
+  private renderAccount({ oom, sources }: Recording): void {
+    if (oom !== this.shownOom) fill(this.account, oom && new Cards(sources, this.intents).outOfMemory(oom));
+    this.shownOom = oom;
+  }
+
+  private renderFigures({ place, statement }: RunState): void {
+    this.figures.node.hidden = place === null;
+    if (!place) return;
+    const detail = this.openDetail;
+    if (detail && statement !== null && samePlace(detail.steps[statement - 1] ?? null, place)) {
+      const title = `Statement ${statement} of ${detail.steps.length}: ${placeLabel(place)}`;
+      return this.figures.render(title, statementFigures(detail, statement));
+    }
+    const total = this.totals.find((each) => samePlace(each, place));
+    this.figures.render(placeLabel(place) + (total ? "" : " was not measured"), total ? totalFigures(total) : []);
+  }
+
+  private renderSource({ sources, loop }: Recording, place: Place | null): void {
+    const files = [...sources.keys()];
+    const file = place?.file ?? loop?.file ?? files[0] ?? "";
+    setChoices(this.fileChoice, files, file, fileName);
+    this.source.render(sources.get(file) ?? "", this.totals.filter((total) => total.file === file).map(annotationOf));
+    this.source.select(place?.line ?? null);
+    if (loop && !place && !samePlace(loop, this.shownLoop)) this.source.scrollToTop(loop.line);
+    this.shownLoop = loop;
+  }
+
+  private toggleIteration(): void {
+    const nearest = this.openDetail ? undefined : nearestDetail(this.details, this.timeline.iterationInView);
+    this.intents.changeRun({ iteration: nearest?.iteration ?? null, statement: null });
+  }
+
+  private stepIteration(direction: number): void {
+    if (!this.openDetail) return this.toggleIteration();
+    const next = this.details[this.details.indexOf(this.openDetail) + direction];
+    if (next) this.intents.changeRun({ iteration: next.iteration, statement: null });
+  }
+
+  private selectStatement(statement: number): void {
+    const step = this.openDetail?.steps[statement - 1];
+    if (step) this.select({ file: step.file, line: step.line }, statement);
+  }
+
+  private selectLine(place: Place): void {
+    const index = this.openDetail?.steps.findIndex((step) => samePlace(step, place)) ?? -1;
+    this.select(place, index < 0 ? null : index + 1);
+  }
+
+  private select(place: Place, statement: number | null): void {
+    this.intents.changeRun({ place, statement });
+    this.intents.reveal(place);
+  }
+}
+
+function annotationOf(total: LineTotal): Annotation {
+  return { line: total.line, hint: totalsHint([total]), deltaBytes: meanBytes(total), peakBytes: total.peakBytes ?? 0 };
+}

@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import type { Browser, Page } from "playwright-core";
+import { panelHtml } from "../../../src/editor/panelHtml";
+import type { Entry } from "../../../src/model/recording";
+import type { ViewState } from "../../../src/webview/host";
+import type { HostMessage, Snapshot } from "../../../src/webview/protocol";
+import { root } from "./setup";
+
+const ORIGIN = "http://127.0.0.1";
+const FAKE_HOST = `
+  window.posted = [];
+  window.acquireVsCodeApi = () => ({
+    postMessage: (message) => posted.push(message),
+    getState: () => JSON.parse(sessionStorage.state ?? "null") ?? undefined,
+    setState: (state) => (sessionStorage.state = JSON.stringify(state)),
+  });`;
+
+/** The built page in a browser, with no editor around it. */
+export class StandalonePage {
+  readonly errors: string[] = [];
+
+  private constructor(readonly page: Page) {
+    page.on("pageerror", (error) => this.errors.push(error.message));
+    page.on("console", (message) => message.type() === "error" && this.errors.push(message.text()));
+  }
+
+  static async open(browser: Browser): Promise<StandalonePage> {
+    const opened = new StandalonePage(await browser.newPage({ viewport: { width: 1200, height: 700 } }));
+    // Every request is answered here, so no server runs.
+    await opened.page.route("**", (route) => {
+      const { pathname } = new URL(route.request().url());
+      const body = panelHtml({ script: "/dist/webview.js", style: "/media/panel.css" });
+      return route.fulfill(pathname === "/" ? { contentType: "text/html", body } : { path: join(root, pathname) });
+    });
+    await opened.page.addInitScript(FAKE_HOST);
+    await opened.page.goto(ORIGIN);
+    return opened;
+  }
+
+  /** Resolves with the milliseconds until the frame that shows the message is done. */
+  send(message: HostMessage): Promise<number> {
+    return this.page.evaluate(async (json) => {
+      const data: unknown = JSON.parse(json);
+      const began = performance.now();
+      window.dispatchEvent(new MessageEvent("message", { data }));
+      await new Promise(requestAnimationFrame);
+      await new Promise((resolve) => setTimeout(resolve));
+      return performance.now() - began;
+    }, JSON.stringify(message));
+  }
+
+  show(entries: Entry[], rest: Partial<Snapshot> = {}): Promise<number> {
+    return this.send({ type: "snapshot", snapshot: { id: "run", entries, previousScan: null, ...rest } });
+  }
+
+  async text(selector: string): Promise<string> {
+    await this.page.evaluate(() => new Promise(requestAnimationFrame));
+    return (await this.page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ");
+  }
+
+  lastPosted(): Promise<unknown> {
+    return this.page.evaluate("posted.at(-1)");
+  }
+
+  state(): Promise<ViewState> {
+    return this.page.evaluate("acquireVsCodeApi().getState()");
+  }
+}

@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { hintFor, totalsHint } from "../../src/analysis/lineHints";
+import { recordedHistories } from "../../src/analysis/lineHistories";
+import { floorWarning, formatSeconds } from "../../src/analysis/timelineWording";
+import { breakpointsText, readTypedSize } from "../../src/editor/breakpointWording";
+import { hoverText } from "../../src/editor/hoverText";
+import { statusOf } from "../../src/editor/statusText";
+import type { Entry } from "../../src/model/recording";
+import type { LineTotal } from "../../src/model/run";
+import { timelineSeries } from "../../src/webview/timelineSeries";
+import {
+  FILE,
+  mark,
+  MIB,
+  reading,
+  recordingOf,
+  runOn,
+  sampled,
+  stepOver,
+  timeline,
+  total,
+} from "../editor/support/canned";
+
+const totals = (...lines: LineTotal[]): Entry => ({ type: "lineTotals", lines });
+
+function historyOf(line: number, ...entries: Entry[]) {
+  const history = recordedHistories(recordingOf(...entries))
+    .get(FILE)
+    ?.get(line);
+  assert.ok(history, `line ${line} has no history`);
+  return history;
+}
+
+test("a hint from totals is the mean, and says what stands behind it", () => {
+  const text = (rest: Partial<LineTotal>) => totalsHint([total(1, rest)]).text;
+  assert.deepEqual(totalsHint([total(1)]), { text: "+2.0 MiB · mean of 10", tone: "growth" });
+  assert.equal(text({ hits: 2048, sampled: true }), "+10.0 KiB · mean of 2,048 sampled");
+  assert.equal(text({ hits: 1 }), "+20.0 MiB");
+  assert.equal(text({ hits: 1, sampled: true }), "+20.0 MiB · 1 sampled");
+  assert.equal(text({ netBytes: 0, peakBytes: 8 * MIB }), "0 B (peak +8.0 MiB) · mean of 10");
+});
+
+test("totals of devices and processes are named, bounded and never summed", () => {
+  const moved = totals(total(1, { device: "cpu", hits: 20, netBytes: -20 * MIB }), total(1));
+  assert.equal(hintFor(historyOf(1, moved))?.text, "+2.0 MiB cuda:0, −1.0 MiB cpu · mean of 10–20");
+  const ranks = [0, 1, 2, 3].map((rank) => total(1, { rank, device: `cuda:${rank}` }));
+  assert.match(totalsHint(ranks).text, /^\+2\.0 MiB cuda:0 rank 0, .* cuda:2 rank 2, … · mean of 10$/);
+});
+
+test("a step leads until the program has run on and the line has run again", () => {
+  const hint = (...entries: Entry[]) => hintFor(historyOf(3, ...entries))?.text;
+  const stepped = [mark("stop", 5), ...sampled(stepOver(0, 3, reading(4)))];
+  const continued = sampled(runOn(1, 4, 9, reading(0)));
+  assert.equal(hint(totals(total(3)), timeline({ count: 5 }), ...stepped), "+4 B");
+  assert.equal(hint(totals(total(3)), timeline({ count: 50 }), ...stepped), "+2.0 MiB · mean of 10");
+  assert.equal(hint(totals(total(3)), ...stepped, ...continued), "+2.0 MiB · mean of 10");
+  assert.equal(hint(totals(total(3, { hits: 1 })), ...stepped, ...continued), "+4 B");
+  assert.equal(hint(totals(total(3)), ...stepped, ...continued, ...sampled(stepOver(2, 3, reading(8)))), "+8 B");
+});
+
+test("the hover has every figure of a total, after a more recent step", () => {
+  const entries = [totals(total(3, { ownBytes: 5 * MIB, sampled: true })), ...sampled(stepOver(0, 3, reading(4)))];
+  const text = hoverText(historyOf(3, ...entries), false).replaceAll("\\", "");
+  assert.match(text, /Latest step[^]*Whole run[^]*measured \| 10, sampled[^]*Net \| \+20,971,520 B/);
+  assert.match(text, /own \| \+5,242,880 B[^]*calls \| \+15,728,640 B[^]*Mean \| \+2,097,152 B[^]*start \| unknown/);
+});
+
+test("the warning names the device that would fill first, and projects only from a known capacity", () => {
+  const steep = timeline({ count: 100, risePerIteration: 8 * MIB, device: "cpu" });
+  const nearlyFull = timeline({ count: 100, risePerIteration: MIB, capacityBytes: 1384 * MIB });
+  assert.equal(floorWarning(recordingOf(timeline({ count: 100 }))), null);
+  assert.equal(floorWarning(recordingOf(steep)), "The floor on cpu rises by about 8.0 MiB per iteration.");
+  assert.match(floorWarning(recordingOf(steep, nearlyFull)) ?? "", /on cuda:0 .* near iteration 1,230\.$/);
+});
+
+test("the status bar has the latest of the stop and the timeline", () => {
+  const text = (...entries: Entry[]) => statusOf(recordingOf(...entries))?.text;
+  const stopped = [mark("stop", 5), ...sampled(stepOver(0, 3, reading(4)))];
+  assert.equal(text(), undefined);
+  assert.equal(text(...stopped, timeline({ count: 5 })), "500.0 MiB cuda:0");
+  assert.equal(text(...stopped, timeline({ count: 50 })), "100.0 MiB cuda:0 · iteration 50");
+  assert.equal(text(timeline({ count: 50, risePerIteration: MIB })), "150.0 MiB cuda:0 · iteration 50 · rising");
+});
+
+test("the capacity is drawn only where it leaves the curve its room, and marks follow the axis", () => {
+  const drawn = (capacityBytes: number, label: string) => {
+    const { timelines, marks } = recordingOf(timeline({ count: 10, capacityBytes }), mark("finding", 4));
+    assert.ok(timelines[0]);
+    return timelineSeries(timelines[0], marks, "seconds").find((series) => series.label === label)?.points;
+  };
+  assert.deepEqual(
+    drawn(300 * MIB, "Capacity"),
+    [0.5, 5].map((x) => ({ x, y: 300 * MIB })),
+  );
+  assert.deepEqual(drawn(3000 * MIB, "Capacity"), []);
+  assert.deepEqual(drawn(300 * MIB, "Finding"), [{ x: 2, y: 0, text: "A finding" }]);
+});
+
+test("times read as on a clock", () => {
+  assert.deepEqual([0.25, 59, 119.6, 3723].map(formatSeconds), ["0.25 s", "59 s", "2:00", "1:02:03"]);
+});
+
+test("a typed size is read back, or refused with the reason", () => {
+  assert.deepEqual(readTypedSize("2GB"), { isValid: true, message: "2,000,000,000 B (1.9 GiB)" });
+  assert.equal(readTypedSize("80%").message, "80% of the device's capacity");
+  assert.equal(readTypedSize("lots").isValid, false);
+  assert.equal(breakpointsText({ allocated: "80%", lineAdds: "1GB" }), "memory > 80% · line adds > 1GB");
+  assert.equal(breakpointsText({}), "");
+});
