@@ -10,7 +10,11 @@ build();
 const { python, env, label } =
   device === "cuda"
     ? cudaEnvironment("test")
-    : { python: ensurePython(".venv", "example", "test"), env: { CUDA_VISIBLE_DEVICES: "" }, label: "the CPU" };
+    : {
+        python: ensurePython(".venv", "example", "test", ...(names.includes("frameworks") ? ["frameworks"] : [])),
+        env: { CUDA_VISIBLE_DEVICES: "" },
+        label: "the CPU",
+      };
 console.log(`Testing on ${label}.`);
 
 // One thread each, so that test files can run side by side.

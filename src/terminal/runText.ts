@@ -17,7 +17,7 @@ function lineRows(recording: Recording, timeline: Timeline, paint: Paint): strin
   const size = (line: { ownBytes: number; hits: number; peakBytes: number | null }) =>
     Math.max(Math.abs(line.ownBytes / line.hits), line.peakBytes ?? 0);
   const lines = [...recording.lineTotals.values()]
-    .filter((line) => line.device === timeline.device && line.rank === timeline.rank && size(line) > 0)
+    .filter((line) => line.device === timeline.device && line.rank === timeline.rank && size(line) >= 0.5)
     .sort((a, b) => size(b) - size(a))
     .slice(0, LINES_SHOWN)
     .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);

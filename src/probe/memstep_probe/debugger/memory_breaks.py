@@ -128,7 +128,7 @@ class MemoryBreaks:
         for index, (allocator, level) in enumerate(zip(self._devices.known, levels, strict=False)):
             before = self._levels[index] if index < len(self._levels) else 0
             if limit and level > before and before <= _bytes_of(limit, allocator) < level:
-                return f"This line took {allocator.name} to {size_text(level)}, past {size_text(_bytes_of(limit, allocator))}"
+                return f"This line took {allocator.name} to {size_text(level)}, past the limit"
             start = self._grows_above
             if start is not None and level > (first := start[index] if index < len(start) else 0):
                 return f"Memory on {allocator.name} grew by {size_text(level - first)} at this line"

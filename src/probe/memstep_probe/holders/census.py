@@ -15,18 +15,18 @@ def holders_of_everything(blocks: dict[int, Block], frames: list[FrameType]) -> 
     """Groups every block by holder, with a container's entries as one."""
     with looking():
         heap = Heap(blocks, frames, lambda name: False)
-        heap.search_user_variables()
+        heap.search_user_variables(containers_first=True)
         heap.search_libraries()
         groups: defaultdict[str | None, list[Block]] = defaultdict(list)
         groups[None] = [block for address, block in blocks.items() if address not in heap.owners]
         for root in build_tree(heap, {address: (block.size, 0) for address, block in blocks.items()}):
             pending = [root]
             for branch in pending:
-                is_many = len(branch.children) > 2 and issubclass(type(branch.value), list | deque | set)
+                is_many = len(branch.children) > 1 and issubclass(type(branch.value), list | deque | set)
                 is_many |= len(branch.children) > _MAX_SEPARATE_ENTRIES
                 if is_many or branch.addresses:
                     below = branch.typical_path()
-                    varying = {id(each.value) for each in below if len(each.children) > 2}
+                    varying = {id(each.value) for each in below if len(each.children) > 1}
                     owned = branch.descendants() if is_many else [branch]
                     text = text_of(steps_of(heap.path_to(below[-1].value), varying))
                     groups[text] += (blocks[address] for each in owned for address in each.addresses)

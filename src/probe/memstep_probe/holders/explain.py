@@ -214,6 +214,8 @@ def find_holders(
         heap = Heap(suspects, frames, lambda name: bool(statements.is_carried(name)))
         heap.avoid(avoiding)
         heap.search_user_variables()
+        for address in suspects if heap.cut_graphs else ():  # What lies deeper in a graph than a search may go.
+            heap.owners.setdefault(address, heap.cut_graphs[0])
         return heap
 
     def explain(heap: Heap) -> tuple[list[Holder], list[Any]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum
+from heapq import heappop, heappush
 from types import FrameType
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..lines.places import is_user
 from . import tensors
 
 _TOOLS = ("memstep_probe", "_pydev", "pydevd", "debugpy")
+_LEAST_GRAPH_DEPTH = 30
 _LEAVES = (
     int,
     float,
@@ -53,6 +55,7 @@ class _Role(Enum):
     ARRAY = 4
     CLASS = 5
     NODE = 6
+    SAVED = 7
 
 
 def is_user_module(name: object) -> bool:
@@ -79,6 +82,8 @@ def _role(kind: type) -> _Role:
         return _Role.STORAGE
     if "numpy" in sys.modules and issubclass(kind, getattr(sys.modules["numpy"], "ndarray", ())):
         return _Role.ARRAY
+    if kind is torch._C._autograd.SavedTensor:
+        return _Role.SAVED
     if issubclass(kind, type):
         return _Role.CLASS
     is_node = issubclass(kind, torch._C._FunctionBase) or getattr(torch._C._functions, kind.__name__, None) is kind
@@ -101,6 +106,10 @@ def looking() -> Iterator[None]:
 class Heap:
     """Holds a reference to all that it has seen, so it must not outlive a look."""
 
+    # A node keeps the Python object that was made to look at it, and PyTorch frees a chain of such nodes recursively:
+    # 45,000 overflow an 8 MiB stack (2.13, 2.14). So a search goes only so deep, and less deep each time it is cut.
+    _graph_depth = 1000
+
     def __init__(self, wanted: Container[int], frames: list[FrameType], is_carried: Callable[[str], bool]) -> None:
         self._wanted = wanted
         # Without the probe's own frames, which refer to this object and would make a cycle of it.
@@ -115,6 +124,7 @@ class Heap:
         self.parents: dict[int, Any] = dict.fromkeys(map(id, namespaces))
         self._seen: list[list[Any]] = []
         self._nodes: set[Any] = set()
+        self.cut_graphs: list[Graph] = []
         self.tensors: list[Any] = []
         self.owners: dict[int, Any] = {}
         """By a wanted block's address: the tensor, storage or graph through which it was first reached."""
@@ -128,7 +138,7 @@ class Heap:
     def avoid(self, objects: list[Any]) -> None:
         self.parents |= dict.fromkeys(map(id, objects))
 
-    def search_user_variables(self) -> None:
+    def search_user_variables(self, containers_first: bool = False) -> None:
         roots = list(self._frame_roots(user=True))
         namespaces = {id(frame.f_globals): frame.f_globals for frame in self._frames if is_user(frame)}
         roots += (Root(name, value) for names in namespaces.values() for name, value in list(names.items()))
@@ -136,7 +146,10 @@ class Heap:
             if is_user_module(module) and id(names) not in namespaces:
                 prefix = "" if module == "__main__" else f"{module}."
                 roots += (Root(f"{prefix}{name}", value) for name, value in list(names.items()))
-        self._spread(root for root in roots if not str(root.name).startswith("__"))
+        roots = [root for root in roots if not str(root.name).startswith("__")]
+        if containers_first:
+            self._spread(root for root in roots if not tensors.is_tensor(root.value))
+        self._spread(roots)
 
     def search_libraries(self) -> None:
         self._spread(self._frame_roots(user=False))
@@ -216,6 +229,9 @@ class Heap:
         elif role is _Role.STORAGE:
             with suppress(RuntimeError):
                 self._claim([sys.modules["torch"]._C.StorageBase.data_ptr(holder)], holder)
+        elif role is _Role.SAVED:
+            with suppress(RuntimeError):
+                self._enqueue(queue, getattr(holder, "data", None), holder)
         elif role is _Role.ARRAY:
             self._enqueue(queue, sys.modules["numpy"].ndarray.base.__get__(holder), holder)
 
@@ -240,13 +256,17 @@ class Heap:
         graph = Graph(start)
         self.parents[id(graph)] = entry
         self._seen.append([graph])
-        pending = [start]
+        # Newest first, so that a node's depth is that of the longest way to it.
+        pending, depths = [(0, 0, start)], {start: 0}
         while pending:
-            node = pending.pop()
-            if node is None or node in self._nodes:
-                continue
+            node = heappop(pending)[2]
             self._nodes.add(node)
-            pending += tensors.inputs_of(node)
+            depth = depths[node]
+            earlier = []
+            if depth < Heap._graph_depth:
+                earlier = tensors.inputs_of(node)
+            elif graph not in self.cut_graphs[-1:]:
+                self.cut_graphs.append(graph)
             for value in (*tensors.saved_by(node), *gc.get_referents(node)):
                 if not tensors.is_tensor(value):
                     self._enqueue(queue, value, graph)  # A custom function's `ctx`, or what a pack hook returned.
@@ -254,7 +274,14 @@ class Heap:
                 self._claim(tensors.addresses(value), graph)
                 if (gradient := tensors.gradient(value)) is not None:
                     self._claim(tensors.addresses(gradient), graph)
-                    pending.append(tensors.read(gradient, "grad_fn"))
+                    earlier.append(tensors.read(gradient, "grad_fn"))
+            for each in earlier:
+                if each is not None and each not in self._nodes:
+                    if each not in depths:
+                        heappush(pending, (-each._sequence_nr(), len(depths), each))
+                    depths[each] = max(depths.get(each, 0), depth + 1)
+        if graph in self.cut_graphs[-1:]:
+            Heap._graph_depth = max(_LEAST_GRAPH_DEPTH, Heap._graph_depth * 3 // 4)
 
     def path_to(self, value: Any) -> list[Any]:
         """From a `Root` to `value`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .heap import Heap, Root
+from .heap import Graph, Heap, Root
 from .names import attributes, is_torch_module
 
 _MOST_OF_THE_SPAN = 0.75
@@ -39,9 +39,9 @@ class Branch:
             yield branch
 
     def typical_path(self) -> list["Branch"]:
-        """Down to a block, by way of the largest child."""
+        """Down to a block or a graph, by way of the largest child."""
         path = [self]
-        while 2 * sum(child.size for child in path[-1].children) > path[-1].size:
+        while type(path[-1].value) is not Graph and 2 * sum(child.size for child in path[-1].children) > path[-1].size:
             path.append(max(path[-1].children, key=lambda child: child.size))
         return path
 
@@ -98,7 +98,7 @@ def growing_objects(root: Branch) -> Iterator[Branch]:
 
 
 def _is_holder(branch: Branch, parent: Branch) -> bool:
-    if not branch.children or _is_linked_list(branch):
+    if not branch.children or type(branch.value) is Graph or _is_linked_list(branch):
         return True
     # An instance's attributes are separate holders; a table's many entries are one.
     is_table = issubclass(type(branch.value), dict | list | tuple | deque | set)

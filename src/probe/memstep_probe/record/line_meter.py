@@ -39,6 +39,14 @@ class Execution:
 class _Thread:
     is_native: bool
     executions: list[Execution] = field(default_factory=list)
+    was_blocked: bool = False
+
+    def may_have_allocated(self, ident: int, is_current: bool) -> bool:
+        """Since the last event. A thread that was blocked then and is now has done nothing."""
+        was_blocked, self.was_blocked = self.was_blocked, not is_current and threads.is_blocked(ident)
+        if not self.executions or (was_blocked and self.was_blocked):
+            return False
+        return not threads.only_waits(self.executions[-1].line.place)
 
 
 def _add(into: list[int], changes: list[int]) -> None:
@@ -81,20 +89,22 @@ class LineMeter:
             thread = self._threads[ident] = _Thread(threads.is_native(ident))
         return thread
 
-    def _charge(self, thread: _Thread, changes: list[int]) -> None:
+    def _charge(self, thread: _Thread, changes: list[int] | None) -> None:
+        """When two threads can have made a change, it spoils their executions, which are then left unmeasured."""
+        suspects = [thread] if thread.executions else []
         if len(self._threads) > 1:
-            others = {key: each for key, each in self._threads.items() if each is not thread and each.executions}
-            busy = [each for key, each in others.items() if each.is_native or threads.may_be_allocating(key)]
-            if len(busy) == 1 and (thread.is_native or not thread.executions):
-                # A thread that has only just begun has allocated nothing, and a native one works for its caller.
-                caller = busy[0].executions[-1]
-                _add(caller.called if thread.executions else caller.own, changes)
-            elif busy:
-                for each in (thread, *busy):
-                    for execution in each.executions:
-                        execution.spoiled = True
-        if thread.executions:
-            _add(thread.executions[-1].own, changes)
+            active = [each for key, each in self._threads.items() if each.may_have_allocated(key, each is thread)]
+            suspects = active or suspects
+        if not changes or not suspects:
+            return
+        # A native thread works for the thread that waits for it.
+        native = [each for each in suspects if each.is_native]
+        if len(suspects) - bool(native) > 1:
+            for execution in (execution for each in suspects for execution in each.executions):
+                execution.spoiled = True
+        for each in suspects:
+            running = each.executions[-1]
+            _add(running.called if native and not each.is_native else running.own, changes)
 
     def running(self) -> Execution | None:
         executions = self._thread().executions
@@ -103,7 +113,7 @@ class LineMeter:
     def event(self, site: Site, frame: FrameType) -> None:
         thread = self._thread()
         changes = self._read()
-        if changes:
+        if changes or len(self._threads) > 1:
             self._charge(thread, changes)
         executions, code = thread.executions, frame.f_code
         if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):

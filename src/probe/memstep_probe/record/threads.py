@@ -1,4 +1,4 @@
-"""An allocator has one counter for all threads. This says when a change in it can be charged to one of them."""
+"""An allocator has one counter for all threads. This says which of them can have changed it."""
 
 import re
 import sys
@@ -6,9 +6,10 @@ import threading
 from functools import lru_cache
 
 from ..lines.loading import sources
+from ..lines.sites import Place
 
 _WAITING_MODULES = {"threading", "queue", "selectors", "socket", "subprocess", "concurrent", "multiprocessing"}
-_WAITING_CALL = re.compile(r"\b(sleep|wait|join|acquire|input|recv|accept|select)\(|\bwith \S*lock\w*:")
+_WAITING_CALLS = {"sleep", "wait", "join", "start", "acquire", "release", "input", "is_set", "is_alive", "result"}
 
 
 def is_native(thread: int) -> bool:
@@ -18,15 +19,11 @@ def is_native(thread: int) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _line_waits(file: str, line: int) -> bool:
-    return bool(_WAITING_CALL.search(sources[file].split("\n")[line - 1]))
+def only_waits(place: Place) -> bool:
+    calls = re.findall(r"(\w+)\(", sources[place[0]].split("\n")[place[1] - 1])
+    return bool(calls) and _WAITING_CALLS.issuperset(calls)
 
 
-def may_be_allocating(thread: int) -> bool:
+def is_blocked(thread: int) -> bool:
     frame = sys._current_frames().get(thread)
-    if frame is None:
-        return False
-    if frame.f_code.co_filename in sources:
-        return not (frame.f_lineno and _line_waits(frame.f_code.co_filename, frame.f_lineno))
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return package not in _WAITING_MODULES
+    return frame is None or str(frame.f_globals.get("__name__")).partition(".")[0] in _WAITING_MODULES

@@ -1,0 +1,17 @@
+// Started by scripts/bench.mjs, with the targets as JSON and then the names of the parts to run.
+import { Table, type Target } from "./measure";
+import { longRuns, overhead } from "./recording";
+import { scanning } from "./scanning";
+import { stepping } from "./stepping";
+
+const PARTS = { stepping, overhead, longRuns, scanning };
+
+async function main([targetsJson, ...names]: string[]): Promise<void> {
+  const unknown = names.find((name) => !(name in PARTS));
+  if (unknown) throw new Error(`There is no part "${unknown}". Choose from: ${Object.keys(PARTS).join(", ")}.`);
+  console.log("| Measure | Figure | Target |\n|---|---|---|");
+  for (const name of names.length ? names : Object.keys(PARTS))
+    await PARTS[name](new Table(), JSON.parse(targetsJson!) as Target[]);
+}
+
+void main(process.argv.slice(2));
