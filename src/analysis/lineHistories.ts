@@ -1,7 +1,6 @@
 import type { Place } from "../model/place";
 import type { Recording, Sample } from "../model/recording";
 import type { LineTotal } from "../model/run";
-import { hasRunOnSinceStop } from "./runPosition";
 
 /** What a recording says of one line. */
 export interface LineHistory {
@@ -44,13 +43,10 @@ export function lineHistories(samples: readonly Sample[]): LineHistories {
   return files;
 }
 
-/** The steps, together with the totals of what ran between stops or with no debugger. */
-export function recordedHistories(recording: Recording): LineHistories {
-  const { samples, lineTotals } = recording;
+/** The steps, together with the totals of what ran between stops or with no debugger. `hasRunOn` is since the last stop. */
+export function recordedHistories({ samples, lineTotals }: Recording, hasRunOn: boolean): LineHistories {
   const files = lineHistories(samples);
-  const latestFreeRun = hasRunOnSinceStop(recording)
-    ? Infinity
-    : (samples.findLast(({ span }) => span.kind === "range")?.id ?? -1);
+  const latestFreeRun = hasRunOn ? Infinity : (samples.findLast(({ span }) => span.kind === "range")?.id ?? -1);
   for (const total of [...lineTotals.values()].sort((a, b) => compareDevices(a.device, b.device))) {
     const history = historyAt(files, { file: total.file, line: total.line });
     const step = history.executions.at(-1);

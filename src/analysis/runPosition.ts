@@ -10,9 +10,8 @@ export function latestIteration({ timelines }: Recording): number {
 }
 
 /** True when whole iterations have run since the debugger's latest stop, whose figures are then out of date. */
-export function hasRunOnSinceStop(recording: Recording): boolean {
-  const stop = recording.marks.findLast(({ kind }) => kind === "stop");
-  return stop !== undefined && latestIteration(recording) > stop.iteration + 1;
+export function hasRunOn(recording: Recording, iterationAtStop: number): boolean {
+  return latestIteration(recording) > iterationAtStop + 1;
 }
 
 export function nearestPoint(points: TimelinePoint[], axis: TimelineAxis, x: number): TimelinePoint | undefined {

@@ -26,7 +26,7 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
     this.subscriptions = vscode.Disposable.from(
       ...this.decorationTypes.values(),
       vscode.languages.registerHoverProvider({ scheme: "file" }, this),
-      shown.onChange((change) => touches(change, "start", "source", "sample", "lineTotals") && this.draw()),
+      shown.onChange((change) => touches(change, "start", "source", "sample", "lineTotals", "timeline") && this.draw()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.draw(document)),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("memstep.hints") && this.draw()),

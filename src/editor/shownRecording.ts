@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { recordedHistories, type LineHistories } from "../analysis/lineHistories";
+import { hasRunOn, latestIteration } from "../analysis/runPosition";
 import { applyEntry, emptyRecording, entriesOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import type { Recorder } from "../session/recorder";
@@ -17,6 +18,7 @@ export class ShownRecording {
   recording: Recording = emptyRecording();
   previousScan: ScanReport | null = null;
   fromFile = false;
+  private iterationAtStop = 0;
   private id: string = randomUUID();
   private cachedHistories: LineHistories | undefined;
   private pending: Entry[] = [];
@@ -24,8 +26,12 @@ export class ShownRecording {
   private followed: { recorder: Recorder; unsubscribe(): void } | undefined;
   private readonly listeners = new Set<(change: Change) => void>();
 
+  get hasRunOn(): boolean {
+    return hasRunOn(this.recording, this.iterationAtStop);
+  }
+
   get histories(): LineHistories {
-    return (this.cachedHistories ??= recordedHistories(this.recording));
+    return (this.cachedHistories ??= recordedHistories(this.recording, this.hasRunOn));
   }
 
   onChange(listener: (change: Change) => void): { dispose(): void } {
@@ -53,21 +59,19 @@ export class ShownRecording {
   }
 
   snapshot(): Snapshot {
-    return {
-      id: this.id,
-      entries: entriesOf(this.recording),
-      previousScan: this.previousScan,
-      fromFile: this.fromFile,
-    };
+    const { id, previousScan, fromFile, iterationAtStop } = this;
+    return { id, entries: entriesOf(this.recording), previousScan, fromFile, iterationAtStop };
   }
 
-  restore({ id, entries, previousScan, fromFile = false }: Snapshot): void {
+  restore({ id, entries, previousScan, fromFile = false, iterationAtStop }: Snapshot): void {
     this.fromFile = fromFile;
     this.id = id;
     this.previousScan = previousScan;
     this.pending = [];
     this.recording = emptyRecording();
-    this.apply(entries, { type: "replaced" });
+    this.apply(entries);
+    this.iterationAtStop = iterationAtStop ?? latestIteration(this.recording);
+    this.announce({ type: "replaced" });
   }
 
   /** Applies the entries that are waiting for their batch. */
@@ -75,7 +79,9 @@ export class ShownRecording {
     clearTimeout(this.timer);
     this.timer = undefined;
     const entries = this.pending.splice(0);
-    if (entries.length > 0) this.apply(entries, { type: "grew", entries });
+    if (entries.length === 0) return;
+    this.apply(entries);
+    this.announce({ type: "grew", entries });
   }
 
   dispose(): void {
@@ -88,8 +94,14 @@ export class ShownRecording {
     this.timer ??= setTimeout(() => this.flush(), BATCH_MILLISECONDS);
   }
 
-  private apply(entries: Entry[], change: Change): void {
-    for (const entry of entries) applyEntry(this.recording, entry);
+  private apply(entries: Entry[]): void {
+    for (const entry of entries) {
+      applyEntry(this.recording, entry);
+      if (entry.type === "sample") this.iterationAtStop = latestIteration(this.recording);
+    }
+  }
+
+  private announce(change: Change): void {
     this.cachedHistories = undefined;
     for (const listener of this.listeners) listener(change);
   }

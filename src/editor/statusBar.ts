@@ -10,7 +10,7 @@ export function createStatusBarItem(shown: ShownRecording): vscode.Disposable {
   item.name = "Memstep";
   item.command = COMMANDS.showPanel;
   const update = () => {
-    const status = statusOf(shown.recording);
+    const status = statusOf(shown.recording, shown.hasRunOn);
     if (!status) return item.hide();
     item.text = `$(${status.icon}) ${labelText(status.text)}`;
     item.tooltip = status.tooltip;

@@ -1,6 +1,6 @@
 import { destination } from "../analysis/lineHints";
 import { compareDevices, deviceLabel } from "../analysis/lineHistories";
-import { hasRunOnSinceStop, latestIteration } from "../analysis/runPosition";
+import { latestIteration } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { floorWarning } from "../analysis/timelineWording";
 import type { Recording } from "../model/recording";
@@ -14,7 +14,7 @@ export interface Status {
 }
 
 /** The latest totals, from a stop or from the timeline, or how a scan stands. */
-export function statusOf(recording: Recording): Status | null {
+export function statusOf(recording: Recording, hasRunOn: boolean): Status | null {
   const { scanProgress, scan, samples, timelines, oom } = recording;
   if (scanProgress) return { icon: "loading~spin", text: "Scanning", tooltip: scanProgress.message };
   const stop = samples.at(-1);
@@ -22,7 +22,7 @@ export function statusOf(recording: Recording): Status | null {
     points.slice(-1).map(({ allocatedBytes }) => ({ device, rank, allocatedBytes })),
   );
   let status: Status;
-  if (stop?.devices.length && !hasRunOnSinceStop(recording)) {
+  if (stop?.devices.length && !hasRunOn) {
     status = totalsStatus(stop.devices, destination(stop));
   } else if (levels.length > 0) {
     const iteration = latestIteration(recording);

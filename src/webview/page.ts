@@ -1,4 +1,4 @@
-import { hasRunOnSinceStop } from "../analysis/runPosition";
+import { hasRunOn, latestIteration } from "../analysis/runPosition";
 import { floorWarning } from "../analysis/timelineWording";
 import { fileName, type Place } from "../model/place";
 import { applyEntry, emptyRecording, type Entry } from "../model/recording";
@@ -15,6 +15,7 @@ export class Page {
   private recording = emptyRecording();
   private previousScan: ScanReport | null = null;
   private fromFile = false;
+  private iterationAtStop = 0;
   private state: ViewState;
   private drawPending = false;
 
@@ -74,11 +75,12 @@ export class Page {
 
   receive(message: HostMessage): void {
     if (message.type === "snapshot") {
-      const { id, entries, previousScan, fromFile = false } = message.snapshot;
+      const { id, entries, previousScan, fromFile = false, iterationAtStop } = message.snapshot;
       this.recording = emptyRecording();
       this.previousScan = previousScan;
       this.fromFile = fromFile;
       for (const entry of entries) applyEntry(this.recording, entry);
+      this.iterationAtStop = iterationAtStop ?? latestIteration(this.recording);
       if (id !== this.state.snapshotId) this.state = initialState(id);
     } else {
       for (const entry of message.entries) this.add(entry);
@@ -92,10 +94,11 @@ export class Page {
     if (scanBegins || entry.type === "scan") this.state.tab = "scan";
     // The stop that ends a scan from a paused session is not a reason to leave its result.
     else if (entry.type === "sample" && entry.sample.span.kind === "line") this.state.tab = "steps";
-    const hadRunOn = hasRunOnSinceStop(this.recording);
+    const hadRunOn = hasRunOn(this.recording, this.iterationAtStop);
     applyEntry(this.recording, entry);
+    if (entry.type === "sample") this.iterationAtStop = latestIteration(this.recording);
     // Only once for each resume, so that the user can go back to the steps while the program runs.
-    const runsOn = !hadRunOn && hasRunOnSinceStop(this.recording) && this.state.tab === "steps";
+    const runsOn = !hadRunOn && hasRunOn(this.recording, this.iterationAtStop) && this.state.tab === "steps";
     if (runsOn || entry.type === "outOfMemory") this.state.tab = "run";
   }
 

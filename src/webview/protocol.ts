@@ -11,6 +11,8 @@ export interface Snapshot {
   previousScan: ScanReport | null;
   /** True when the recording is read from a file, and no program of the editor's makes it. */
   fromFile?: boolean;
+  /** How far the program had come at the debugger's latest stop. By default, as far as the timeline goes. */
+  iterationAtStop?: number;
 }
 
 export type HostMessage = { type: "snapshot"; snapshot: Snapshot } | { type: "entries"; entries: Entry[] };

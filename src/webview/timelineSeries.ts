@@ -24,10 +24,13 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
       const y = bytesOf(point);
       return y === null ? [] : [{ x: point[axis], y }];
     });
+  // Over iterations, a reading from the middle of one would look like a jump of the floor.
+  const level = (point: TimelinePoint) =>
+    point.floorBytes ?? (axis === "seconds" || point.iteration === 0 ? point.allocatedBytes : null);
   const ends = timeline.points.filter((_, index, all) => index === 0 || index === all.length - 1);
   const capacity = capacityFits(timeline) ? curve(() => timeline.capacityBytes, ends) : [];
   return [
-    { label: "Allocated", color: "--allocated", style: "line", points: curve((p) => p.floorBytes ?? p.allocatedBytes) },
+    { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },
     { label: "Peak", color: "--allocated", style: "band", points: curve((p) => p.peakBytes) },
     { label: "Reserved", color: "--reserved", style: "dashed", points: curve((p) => p.reservedBytes) },
     { label: "Capacity", color: "--error", style: "dashed", points: capacity },

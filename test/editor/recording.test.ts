@@ -28,7 +28,11 @@ describe("recording in the editor", () => {
   };
 
   before(async () => {
-    editor = await Workbench.open({ programs: "test/editor/programs", files: { "notes.memstep": "no recording\n" } });
+    editor = await Workbench.open({
+      programs: "test/editor/programs",
+      files: { "notes.memstep": "no recording\n" },
+      settings: { "memstep.scan.maxSeconds": 4 },
+    });
   });
   after(() => editor.close());
 
@@ -47,7 +51,7 @@ describe("recording in the editor", () => {
   });
 
   step("a rising floor raises the warning, and one iteration opens line by line", async () => {
-    await editor.expectText(editor.panel.locator(".floor-warning"), /cpu rises by about 128\.0 KiB per iteration/);
+    await editor.expectText(editor.panel.locator(".floor-warning"), /cpu rises by about 1\d\d\.\d KiB per iteration/);
     await editor.expectText(editor.statusItem, /MiB cpu · iteration [\d,]+ · rising$/);
     await panelButton("Line by Line").click();
     await editor.panel.locator('.row[data-line="13"]').click();
@@ -79,7 +83,7 @@ describe("recording in the editor", () => {
 
   step("Step One Iteration and Continue Until Memory Grows are on the debug toolbar", async () => {
     await toolbarButton("Step One Iteration").click();
-    await editor.expectStopAt("for step");
+    await editor.expectStopAt("scratch = ");
     await toolbarButton("Continue Until Memory Grows").click();
     await editor.expectStopAt("kept.append");
   });

@@ -53,7 +53,7 @@ describe("stepping in the editor", () => {
   step("the hover gives exact bytes", async () => {
     await editor.expectText(
       await editor.hoverHint("del y"),
-      /train\.py:13 cpu Change −134,217,728 B.*Peak on the way unknown/,
+      /train\.py:13 Latest step cpu Change −134,217,728 B.*Peak on the way unknown/,
     );
   });
 
@@ -100,7 +100,7 @@ describe("stepping in the editor", () => {
     await editor.expectText(editor.panel.locator('.row[aria-selected="true"]'), /^9 x = .*\+16\.0 MiB/);
   });
 
-  step("restart begins afresh, and a continue is shown as a range", async () => {
+  step("restart begins afresh, and a continue is shown as a range beside what each line did", async () => {
     await editor.toggleBreakpoint("kept = []");
     await editor.command("Debug: Restart");
     await editor.expectStopAt("x = torch.ones");
@@ -109,7 +109,7 @@ describe("stepping in the editor", () => {
     await press("F5");
     await editor.expectStopAt("kept = []");
     await editor.expectHint("kept = []", "[from line 10 to here: +4 B]");
-    await editor.expectHint("y = ", undefined);
+    await editor.expectHint("y = ", "+128.0 MiB");
   });
 
   step("stop ends the program and keeps the hints", async () => {

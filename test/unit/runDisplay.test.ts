@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hintFor, totalsHint } from "../../src/analysis/lineHints";
-import { recordedHistories } from "../../src/analysis/lineHistories";
 import { floorWarning, formatSeconds } from "../../src/analysis/timelineWording";
 import { breakpointsText, readTypedSize } from "../../src/editor/breakpointWording";
 import { hoverText } from "../../src/editor/hoverText";
+import { ShownRecording } from "../../src/editor/shownRecording";
 import { statusOf } from "../../src/editor/statusText";
 import type { Entry } from "../../src/model/recording";
 import type { LineTotal } from "../../src/model/run";
+import { Recorder } from "../../src/session/recorder";
 import { timelineSeries } from "../../src/webview/timelineSeries";
 import {
   FILE,
@@ -24,9 +25,20 @@ import {
 
 const totals = (...lines: LineTotal[]): Entry => ({ type: "lineTotals", lines });
 
+function shownAfter(...entries: Entry[]): ShownRecording {
+  const [shown, recorder] = [new ShownRecording(), new Recorder()];
+  shown.follow(recorder);
+  for (const entry of entries) recorder.add(entry);
+  shown.flush();
+  // As after a reload of the window, which must keep what came before the last stop apart from what came after.
+  const restored = new ShownRecording();
+  restored.restore(shown.snapshot());
+  return restored;
+}
+
 function historyOf(line: number, ...entries: Entry[]) {
-  const history = recordedHistories(recordingOf(...entries))
-    .get(FILE)
+  const history = shownAfter(...entries)
+    .histories.get(FILE)
     ?.get(line);
   assert.ok(history, `line ${line} has no history`);
   return history;
@@ -50,10 +62,10 @@ test("totals of devices and processes are named, bounded and never summed", () =
 
 test("a step leads until the program has run on and the line has run again", () => {
   const hint = (...entries: Entry[]) => hintFor(historyOf(3, ...entries))?.text;
-  const stepped = [mark("stop", 5), ...sampled(stepOver(0, 3, reading(4)))];
+  const stepped = sampled(stepOver(0, 3, reading(4)));
   const continued = sampled(runOn(1, 4, 9, reading(0)));
-  assert.equal(hint(totals(total(3)), timeline({ count: 5 }), ...stepped), "+4 B");
-  assert.equal(hint(totals(total(3)), timeline({ count: 50 }), ...stepped), "+2.0 MiB · mean of 10");
+  assert.equal(hint(totals(total(3)), timeline({ count: 50 }), ...stepped), "+4 B");
+  assert.equal(hint(totals(total(3)), ...stepped, timeline({ count: 50 })), "+2.0 MiB · mean of 10");
   assert.equal(hint(totals(total(3)), ...stepped, ...continued), "+2.0 MiB · mean of 10");
   assert.equal(hint(totals(total(3, { hits: 1 })), ...stepped, ...continued), "+4 B");
   assert.equal(hint(totals(total(3)), ...stepped, ...continued, ...sampled(stepOver(2, 3, reading(8)))), "+8 B");
@@ -75,10 +87,13 @@ test("the warning names the device that would fill first, and projects only from
 });
 
 test("the status bar has the latest of the stop and the timeline", () => {
-  const text = (...entries: Entry[]) => statusOf(recordingOf(...entries))?.text;
-  const stopped = [mark("stop", 5), ...sampled(stepOver(0, 3, reading(4)))];
+  const text = (...entries: Entry[]) => {
+    const { recording, hasRunOn } = shownAfter(...entries);
+    return statusOf(recording, hasRunOn)?.text;
+  };
+  const stopped = sampled(stepOver(0, 3, reading(4)));
   assert.equal(text(), undefined);
-  assert.equal(text(...stopped, timeline({ count: 5 })), "500.0 MiB cuda:0");
+  assert.equal(text(timeline({ count: 50 }), ...stopped), "500.0 MiB cuda:0");
   assert.equal(text(...stopped, timeline({ count: 50 })), "100.0 MiB cuda:0 · iteration 50");
   assert.equal(text(timeline({ count: 50, risePerIteration: MIB })), "150.0 MiB cuda:0 · iteration 50 · rising");
 });
