@@ -1,11 +1,18 @@
 // Builds dist/: the three bundles, the probe as a folder and as memstep.pyz, and a pinned debugpy.
 import * as esbuild from "esbuild";
-import { cpSync, rmSync, watch } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, watch, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { installOnce, root, run, systemPython } from "./lib/setup.mjs";
 
 const dist = join(root, "dist");
-const common = { absWorkingDir: root, bundle: true, minify: true, sourcemap: true, logLevel: "warning" };
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  minify: true,
+  sourcemap: true,
+  metafile: true,
+  logLevel: "warning",
+};
 const node = { ...common, platform: "node", target: "node20" };
 const bundles = [
   { ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.js", external: ["vscode"] },
@@ -36,11 +43,23 @@ function fetchDebugpy() {
   });
 }
 
+function writeLicenses(results) {
+  const inputs = results.flatMap((result) => Object.keys(result.metafile.inputs));
+  const folders = new Set(inputs.flatMap((input) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const read = (file) => readFileSync(join(root, folder, file), "utf8");
+    const { name, version, license } = JSON.parse(read("package.json"));
+    const file = readdirSync(join(root, folder)).find((each) => /^licen[cs]e/i.test(each));
+    return `${name} ${version} (${license})\n\n${file ? read(file) : ""}`;
+  });
+  writeFileSync(join(dist, "licenses.txt"), notices.join("\n\n"));
+}
+
 fetchDebugpy();
 copyProbe();
 if (process.argv.includes("--watch")) {
   for (const bundle of bundles) await (await esbuild.context({ ...bundle, logLevel: "info" })).watch();
   watch(join(root, "src/probe"), { recursive: true }, copyProbe);
 } else {
-  await Promise.all(bundles.map((bundle) => esbuild.build(bundle)));
+  writeLicenses(await Promise.all(bundles.map((bundle) => esbuild.build(bundle))));
 }

@@ -132,7 +132,7 @@ test("signals reach the program, and its exit code comes back", async () => {
   });
   const { code, stdout, json } = await memstep("run", [endlessTraining()], { onOutput });
   assert.equal(code, 42);
-  assert.match(stdout, /got SIGUSR1\nfinally ran.*\natexit ran/);
+  assert.match(stdout, /got SIGUSR1\s+finally ran.*\natexit ran/);
   assert.ok(json.lines.length > 5);
 });
 

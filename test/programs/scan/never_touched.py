@@ -44,5 +44,5 @@ kept = Touchy()
 for step in range(40):
     train(batch())
     x = batch()
-    kept.append(checkpoint(block, x, use_reentrant=False).sum())
+    kept.append(checkpoint(block, x, use_reentrant=False, preserve_rng_state=False).sum())
     assert len(calls) == step + 1

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from ..lines.loading import sources
-from ..lines.places import place_record
+from ..lines.places import place_record, source_line
 from ..records import Record
 from .keeping import ADDING_METHODS
 from .statements import Statement, last_name, names_read, statements_in
@@ -70,10 +70,6 @@ def _uses(statement: Statement, name: str | None) -> tuple[bool, bool]:
     return as_tensors, differentiated
 
 
-def _line(statement: Statement) -> str:
-    return sources[statement.place[0]].split("\n")[statement.place[1] - 1]
-
-
 def _edit(place: tuple[str, int], before: str, after: str) -> Record:
     return {**(place_record(place) or {}), "before": before, "after": after}
 
@@ -81,7 +77,7 @@ def _edit(place: tuple[str, int], before: str, after: str) -> Record:
 def _append_call(file: str, value: ast.expr, method: str) -> Record | None:
     if value.end_lineno != value.lineno:
         return None
-    before = sources[file].split("\n")[value.lineno - 1]
+    before = source_line((file, value.lineno))
     line = before.encode()  # Columns count bytes.
     text = line[value.col_offset : value.end_col_offset].decode()
     if method == "item":
@@ -93,7 +89,7 @@ def _append_call(file: str, value: ast.expr, method: str) -> Record | None:
 
 
 def _without_gradients(statement: Statement) -> Record | None:
-    before = _line(statement)
+    before = source_line(statement.place)
     indent = before[: len(before) - len(before.lstrip())]
     is_alone = statement.node.end_lineno == statement.node.lineno and statement.node.col_offset == len(indent)
     if not is_alone or not re.search(r"^import torch(\.\w+)*\s*(#.*)?$", sources[statement.place[0]], re.MULTILINE):

@@ -1,6 +1,7 @@
 """Turns frames into places in the user's code."""
 
 from bisect import bisect_right
+from functools import lru_cache
 from types import FrameType
 
 from ..frames import stack
@@ -37,6 +38,11 @@ def innermost_place(frame: FrameType | None) -> Place | None:
     while frame is not None and frame.f_code.co_filename not in sources:
         frame = frame.f_back
     return frame and place_of(frame)
+
+
+@lru_cache(maxsize=4096)
+def source_line(place: Place) -> str:
+    return sources[place[0]].split("\n")[place[1] - 1]
 
 
 def place_record(place: Place | None) -> Record | None:

@@ -184,7 +184,7 @@ class LineMeter:
                 before = execution.counters[index] if index < len(execution.counters) else Counters.of_unused_device()
                 total, peak = execution.line.totals[index], peak_from_counters(before, after)
                 if peak is None:
-                    self._peaks.ask(allocator, total, before, after)
+                    self._peaks.ask(index, execution.line, before, after)
                 else:
                     total.add_peak(peak - before.current)
 

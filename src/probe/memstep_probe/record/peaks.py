@@ -7,7 +7,7 @@ from ..memory.cuda import CudaAllocator
 from ..memory.devices import Devices
 from ..memory.history import History, Snapshot
 from ..memory.peak import Counters, levels_from_history
-from .totals import Total
+from .totals import Line
 
 _MAX_EXECUTIONS = 2000
 
@@ -19,7 +19,8 @@ class PeakWindows:
         self._budget = Budget(free_seconds=0.06, share=0.005)
         self._start: Snapshot | None = None
         self._counters: dict[CudaAllocator, Counters] = {}
-        self._executions: list[tuple[CudaAllocator, Total, Counters, Counters]] = []
+        self._executions: list[tuple[int, Line, Counters, Counters]] = []
+        self.changed: set[Line] = set()
         self.allowed = True
 
     def open(self) -> None:
@@ -30,10 +31,10 @@ class PeakWindows:
             self._counters = {allocator: Counters.read(allocator) for allocator in self._devices.cuda}
             self._budget.spend_since(started)
 
-    def ask(self, allocator: CudaAllocator, total: Total, before: Counters, after: Counters) -> None:
-        """For an execution whose peak the counters do not give. `total` gets it when the window closes."""
+    def ask(self, device: int, line: Line, before: Counters, after: Counters) -> None:
+        """For an execution whose peak the counters do not give. `line` gets it when the window closes."""
         if self._start is not None:
-            self._executions.append((allocator, total, before, after))
+            self._executions.append((device, line, before, after))
 
     def renew_if_full(self) -> None:
         if len(self._executions) > _MAX_EXECUTIONS:
@@ -48,10 +49,11 @@ class PeakWindows:
         end = self._history.snapshot() if self._executions else None
         for allocator, first in self._counters.items():
             levels = end and levels_from_history(allocator.index, start, end, first, Counters.read(allocator))
-            for owner, total, before, after in self._executions if levels else ():
-                if levels and owner is allocator and before.allocations >= first.allocations:
+            for device, line, before, after in self._executions if levels else ():
+                if levels and self._devices.known[device] is allocator and before.allocations >= first.allocations:
                     during = levels[before.allocations - first.allocations : after.allocations - first.allocations]
-                    total.add_peak(max(before.current, *during, after.current) - before.current)
+                    line.totals[device].add_peak(max(before.current, *during, after.current) - before.current)
+                    self.changed.add(line)
         self._executions.clear()
         self._history.stop()
         self._budget.spend_since(started)

@@ -132,7 +132,8 @@ class Recorder:
             self.meter.highest = []
             timelines = self._timeline.take(read_now)
             names, rank = [allocator.name for allocator in self._devices.known], records.rank()
-            changed, self.meter.changed = self.meter.changed, set()
+            changed = self.meter.changed | self.peaks.changed
+            self.meter.changed, self.peaks.changed = set(), set()
             lines = [
                 record for line in sorted(changed, key=lambda line: line.place) for record in line.records(names, rank)
             ]

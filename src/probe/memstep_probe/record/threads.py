@@ -5,7 +5,7 @@ import sys
 import threading
 from functools import lru_cache
 
-from ..lines.loading import sources
+from ..lines.places import source_line
 from ..lines.sites import Place
 
 _WAITING_MODULES = {"threading", "queue", "selectors", "socket", "subprocess", "concurrent", "multiprocessing"}
@@ -20,7 +20,7 @@ def is_native(thread: int) -> bool:
 
 @lru_cache(maxsize=1024)
 def only_waits(place: Place) -> bool:
-    calls = re.findall(r"(\w+)\(", sources[place[0]].split("\n")[place[1] - 1])
+    calls = re.findall(r"(\w+)\(", source_line(place))
     return bool(calls) and _WAITING_CALLS.issuperset(calls)
 
 

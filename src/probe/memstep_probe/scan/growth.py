@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from ..lines.places import place_record
+from ..lines.places import place_record, source_line
 from ..lines.sites import Place
 from ..memory.cuda import CudaAllocator
 from ..memory.ledger import BEFORE_WATCHING, Ledger
@@ -69,7 +69,8 @@ class DeviceGrowth:
         self.curve.add(iteration, allocator.allocated())
         if whole_iteration_followed:
             for place, size in self.ledger.allocated.items():
-                if place:
+                # Backward grows with the forward pass, which is where the cause lies.
+                if place and ".backward(" not in source_line(place):
                     self._work[place].add(iteration, size)
         self.ledger.allocated.clear()
         if isinstance(allocator, CudaAllocator):
