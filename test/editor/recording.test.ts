@@ -30,7 +30,7 @@ describe("recording in the editor", () => {
   before(async () => {
     editor = await Workbench.open({
       programs: "test/editor/programs",
-      files: { "notes.memstep": "no recording\n" },
+      files: { "notes.memstep": "no recording\n", "job.memstep": "" },
       settings: { "memstep.scan.maxSeconds": 4 },
     });
   });
@@ -109,6 +109,7 @@ describe("recording in the editor", () => {
     const job = spawn(program("TEST_PYTHON"), args, { cwd: workspace, stdio: ["ignore", "pipe", "inherit"] });
     const exited = once(job, "exit");
     await Promise.race([once(job.stdout, "data"), exited]);
+    await editor.openFile("grow.py");
     await editor.followFromExplorer("job.memstep");
     await editor.expectText(editor.panel.locator("header .status"), /following a file/);
     await expectTimelineToGrow();

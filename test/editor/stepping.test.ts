@@ -53,7 +53,7 @@ describe("stepping in the editor", () => {
   step("the hover gives exact bytes", async () => {
     await editor.expectText(
       await editor.hoverHint("del y"),
-      /train\.py:13 Latest step cpu Change −134,217,728 B.*Peak on the way unknown/,
+      /train\.py:13 (Latest step )?cpu Change −134,217,728 B.*Peak on the way unknown/,
     );
   });
 

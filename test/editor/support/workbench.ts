@@ -72,7 +72,6 @@ export class Workbench {
   async followFromExplorer(name: string): Promise<void> {
     const file = this.page.locator(".explorer-folders-view").getByRole("treeitem", { name });
     await this.command("File: Focus on Files Explorer");
-    await this.command("File: Refresh Explorer");
     await file.click({ button: "right" });
     // A menu ignores a click that comes at once.
     await this.page.getByRole("menuitem", { name: /Follow Recording/ }).click({ delay: 300 });
