@@ -1,3 +1,4 @@
+import type { Inventory, Peak } from "./inventory";
 import type { Place } from "./place";
 import { addThinning, lineTotalKey, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
 import type { IterationDetail, LineTotal, Mark, Timeline } from "./run";
@@ -6,6 +7,7 @@ import type { OutOfMemory, ScanProgress, ScanReport } from "./scanReport";
 export const FORMAT_VERSION = 1;
 export const MAX_SAMPLES = 50_000;
 const MAX_NOTICES = 50;
+const MAX_CAUGHT_ERRORS = 20;
 
 /** One device at one stop. Changes are counted from the moment at which the program resumed. */
 export interface DeviceSample {
@@ -57,6 +59,12 @@ export interface Recording {
   loop: Place | null;
   /** The error that ended a run. */
   oom: OutOfMemory | null;
+  /** The latest that the program caught, oldest first. */
+  caughtOoms: OutOfMemory[];
+  /** The latest that was taken. */
+  inventory: Inventory | null;
+  /** The latest for each device. */
+  peaks: Peak[];
   /** What could not be measured, and why. */
   notices: string[];
   /** Set while a scan runs. */
@@ -78,6 +86,9 @@ export type Entry =
   | { type: "iterationDetail"; detail: IterationDetail }
   | { type: "loop"; loop: Place }
   | { type: "outOfMemory"; oom: OutOfMemory }
+  | { type: "caughtOutOfMemory"; oom: OutOfMemory }
+  | { type: "inventory"; inventory: Inventory }
+  | { type: "peak"; peak: Peak }
   | { type: "notice"; message: string }
   | { type: "scanProgress"; progress: ScanProgress | null }
   | { type: "scan"; report: ScanReport }
@@ -95,6 +106,9 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
     iterationDetails: [],
     loop: null,
     oom: null,
+    caughtOoms: [],
+    inventory: null,
+    peaks: [],
     notices: [],
     scanProgress: null,
     scan: null,
@@ -139,6 +153,15 @@ export function applyEntry(recording: Recording, entry: Entry): void {
     case "outOfMemory":
       recording.oom ??= entry.oom;
       break;
+    case "caughtOutOfMemory":
+      if (recording.caughtOoms.push(entry.oom) > MAX_CAUGHT_ERRORS) recording.caughtOoms.shift();
+      break;
+    case "inventory":
+      recording.inventory = entry.inventory;
+      break;
+    case "peak":
+      recording.peaks = [...recording.peaks.filter(({ device }) => device !== entry.peak.device), entry.peak];
+      break;
     case "notice":
       if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
         recording.notices.push(entry.message);
@@ -167,7 +190,10 @@ export function entriesOf(recording: Recording): Entry[] {
     ...recording.timelines.map((timeline): Entry => ({ type: "timeline", timeline })),
     ...recording.marks.map((mark): Entry => ({ type: "mark", mark })),
     ...recording.iterationDetails.map((detail): Entry => ({ type: "iterationDetail", detail })),
+    ...recording.caughtOoms.map((oom): Entry => ({ type: "caughtOutOfMemory", oom })),
+    ...recording.peaks.map((peak): Entry => ({ type: "peak", peak })),
   ];
+  if (recording.inventory) entries.push({ type: "inventory", inventory: recording.inventory });
   if (recording.lineTotals.size) entries.push({ type: "lineTotals", lines: [...recording.lineTotals.values()] });
   if (recording.loop) entries.push({ type: "loop", loop: recording.loop });
   if (recording.oom) entries.push({ type: "outOfMemory", oom: recording.oom });

@@ -1,5 +1,6 @@
 // A recording on disk has one entry a line, so a file that is cut off is whole up to its last line.
 import * as z from "zod/mini";
+import { PARTS, ROLES } from "./inventory";
 import { UserError } from "./launch";
 import { entriesOf, FORMAT_VERSION, type Entry, type Recording } from "./recording";
 
@@ -32,6 +33,51 @@ const sample = z.object({
   ),
 });
 
+const role = z.enum(ROLES);
+const parts = z.partialRecord(z.enum(PARTS), number);
+const tensor = z.object({
+  id: number,
+  name: maybeText,
+  role,
+  module: maybeText,
+  shape: z.nullable(z.array(number)),
+  dtype: maybeText,
+  bytes: number,
+  viewedBytes: z.optional(number),
+  allocatedAt: z.nullable(place),
+});
+const changes = z.nullable(z.object({ born: z.array(number), freed: z.array(tensor) }));
+const deviceInventory = z.object({
+  device: text,
+  allocatedBytes: number,
+  reservedBytes: maybeNumber,
+  capacityBytes: maybeNumber,
+  tensors: z.array(tensor),
+  parts,
+  sinceStop: changes,
+  sinceMark: changes,
+  allocatedByLine: z.array(z.object({ ...at, bytes: number })),
+  missing: z.array(text),
+});
+const peak = z.object({
+  device: text,
+  peakBytes: number,
+  place: z.nullable(place),
+  withinLines: flag,
+  shares: z.array(z.object({ role, allocatedAt: z.nullable(place), bytes: number, count: number })),
+});
+const figures = z.object({
+  freeBytes: maybeNumber,
+  capacityBytes: maybeNumber,
+  parts,
+  roles: z.partialRecord(role, number),
+  iterations: number,
+  growth: z.nullable(z.object({ bytes: number, iterations: number, holder: maybeText })),
+  gradientsInEvaluation: flag,
+  savedFloat32Bytes: number,
+  missing: z.array(text),
+});
+
 const fix = z.object({ advice: text, edit: z.nullable(z.object({ ...at, before: text, after: text })) });
 const oom = z.object({
   ...at,
@@ -39,6 +85,7 @@ const oom = z.object({
   requestedBytes: maybeNumber,
   allocatedBytes: number,
   largest: z.array(z.object({ bytes: number, holder: maybeText, allocatedAt: z.nullable(place) })),
+  figures: z.optional(figures),
 });
 const finding = z.object({
   kind: z.enum(["leak", "cycle"]),
@@ -109,6 +156,12 @@ const entry = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("loop"), loop: place }),
   z.object({ type: z.literal("outOfMemory"), oom }),
+  z.object({ type: z.literal("caughtOutOfMemory"), oom }),
+  z.object({
+    type: z.literal("inventory"),
+    inventory: z.object({ sampleId: maybeNumber, devices: z.array(deviceInventory) }),
+  }),
+  z.object({ type: z.literal("peak"), peak }),
   z.object({ type: z.literal("notice"), message: text }),
   z.object({ type: z.literal("scanProgress"), progress: z.nullable(progress) }),
   z.object({ type: z.literal("scan"), report }),

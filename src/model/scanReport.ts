@@ -1,3 +1,4 @@
+import type { Parts, Role } from "./inventory";
 import type { Place } from "./place";
 
 export type Verdict = "leak" | "cycle" | "clean" | "inconclusive" | "oom";
@@ -50,6 +51,26 @@ export interface OutOfMemory extends Place {
   requestedBytes: number | null;
   allocatedBytes: number;
   largest: { bytes: number; holder: string | null; allocatedAt: Place | null }[];
+  /** Absent when only the error's own figures are known. */
+  figures?: OutOfMemoryFigures;
+}
+
+/** The device at the moment of the error. src/analysis/outOfMemory.ts draws the cause from it. */
+export interface OutOfMemoryFigures {
+  /** What the driver could still give, and the most that this process may have. */
+  freeBytes: number | null;
+  capacityBytes: number | null;
+  parts: Parts;
+  roles: Partial<Record<Role, number>>;
+  /** Iterations completed. */
+  iterations: number;
+  /** How far memory between iterations has risen since the warm-up, and the holder of most of that. */
+  growth: { bytes: number; iterations: number; holder: string | null } | null;
+  /** Whether the graph was being built for a model in evaluation mode. */
+  gradientsInEvaluation: boolean;
+  /** The part of `roles.savedForBackward` that is in 32-bit floats. */
+  savedFloat32Bytes: number;
+  missing: string[];
 }
 
 /** Allocated bytes at the same point of successive iterations. */
