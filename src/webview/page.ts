@@ -82,7 +82,7 @@ export class Page {
       for (const entry of entries) applyEntry(this.recording, entry);
       this.iterationAtStop = iterationAtStop ?? latestIteration(this.recording);
       if (id !== this.state.snapshotId) this.state = initialState(id);
-    } else {
+    } else if (message.type === "entries") {
       for (const entry of message.entries) this.add(entry);
     }
     const latestSampleId = this.recording.samples.at(-1)?.id ?? null;

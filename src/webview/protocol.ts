@@ -2,7 +2,7 @@ import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 
-/** All that the page shows. */
+/** All that the page shows. An HTML report embeds one of these. */
 export interface Snapshot {
   /** Differs from run to run, so that the page knows when its remembered zoom and selection no longer apply. */
   id: string;
@@ -11,11 +11,37 @@ export interface Snapshot {
   previousScan: ScanReport | null;
   /** True when the recording is read from a file, and no program of the editor's makes it. */
   fromFile?: boolean;
+  /** True when nothing will be added, as in an opened file. The page then offers nothing that stops, scans or clears. */
+  readOnly?: boolean;
   /** How far the program had come at the debugger's latest stop. By default, as far as the timeline goes. */
   iterationAtStop?: number;
+  /** True while the program is stopped and can answer questions about its tensors. */
+  paused?: boolean;
+  baseline?: Baseline | null;
 }
 
-export type HostMessage = { type: "snapshot"; snapshot: Snapshot } | { type: "entries"; entries: Entry[] };
+/** The earlier recording of a comparison. The one that is shown is the later. */
+export interface Baseline {
+  /** A file's name or a run's time, for titles. */
+  name: string;
+  entries: Entry[];
+}
+
+export type HostMessage =
+  | { type: "snapshot"; snapshot: Snapshot }
+  | { type: "entries"; entries: Entry[] }
+  | { type: "paused"; paused: boolean }
+  /** Opens the comparison, or with null closes it. */
+  | { type: "baseline"; baseline: Baseline | null }
+  | { type: "holders"; id: number; holders: string[] }
+  /** A question got no answer. `id` is that of a question about holders. */
+  | { type: "failed"; question: Question; id?: number; message: string }
+  | { type: "showTab"; tab: Tab };
+
+export type Tab = "steps" | "run" | "scan" | "memory" | "ranks" | "compare";
+
+/** An inventory and a peak come back as entries. A mark is followed by a new inventory. */
+export type Question = "takeInventory" | "mark" | "measurePeak" | "holders";
 
 export const PAGE_ACTIONS = [
   "debugCurrentFile",
@@ -29,9 +55,27 @@ export const PAGE_ACTIONS = [
 ] as const;
 export type PageAction = (typeof PAGE_ACTIONS)[number];
 
+/** What can be done with the recording that this page shows. */
+export const RECORDING_ACTIONS = [
+  "save",
+  "compare",
+  "closeComparison",
+  "exportHtml",
+  "copyMarkdown",
+  "exportCsv",
+  "exportSnapshot",
+] as const;
+export type RecordingAction = (typeof RECORDING_ACTIONS)[number];
+
 /** Places are lines of the text as it ran; the host follows later edits. */
 export type PageMessage =
   | { type: "ready" }
   | { type: "reveal"; place: Place }
   | { type: "applyFix"; place: Place }
-  | { type: "action"; action: PageAction };
+  | { type: "action"; action: PageAction }
+  | { type: "recordingAction"; action: RecordingAction }
+  | { type: "ask"; question: Exclude<Question, "holders"> }
+  | { type: "askHolders"; id: number };
+
+/** In an HTML report, the id of the `<script type="application/json">` that holds the `Snapshot`. */
+export const EMBEDDED_SNAPSHOT_ID = "memstep-snapshot";

@@ -1,0 +1,167 @@
+// Filters, sorts and groups live tensors, for the panel's list and the sidebar's tree.
+import type { LiveTensor } from "../model/inventory";
+import { placeLabel, type Place } from "../model/place";
+import { ROLE_LABELS } from "./inventoryWording";
+import { formatBytes } from "./sizes";
+
+export const GROUPINGS = ["role", "module", "line", "none"] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+export const SORT_KEYS = ["bytes", "name", "shape", "dtype", "line"] as const;
+export type SortKey = (typeof SORT_KEYS)[number];
+
+export interface TreeOptions {
+  groupBy: Grouping;
+  /** `bytes` by default. Groups follow their labels under `name`, and otherwise their bytes. */
+  sortBy?: SortKey;
+  /** Bytes and shapes come largest first and the others in order, unless this is set. */
+  reversed?: boolean;
+  /** Words that must all occur in the name, module, role, shape, dtype or line, in either case. */
+  filter?: string;
+}
+
+export interface TensorGroup {
+  /** Unique in its tree, and the same from one inventory to the next. */
+  key: string;
+  label: string;
+  /** Of all the tensors below it. */
+  bytes: number;
+  count: number;
+  /** Set for a group by line. */
+  place: Place | null;
+  /** Only modules nest. */
+  groups: TensorGroup[];
+  tensors: LiveTensor[];
+}
+
+/** The root, which holds every tensor that passes the filter. */
+export function tensorTree(tensors: LiveTensor[], options: TreeOptions): TensorGroup {
+  const { groupBy, sortBy = "bytes", reversed = false, filter = "" } = options;
+  const root = emptyGroup("", "", null);
+  const groupOf = groupFinder(root, groupBy);
+  for (const tensor of sortTensors(filterTensors(tensors, filter), sortBy, reversed)) {
+    groupOf(tensor).tensors.push(tensor);
+  }
+  const byLabel = sortBy === "name" || (sortBy === "line" && groupBy === "line");
+  const direction = reversed && (byLabel || sortBy === "bytes") ? -1 : 1;
+  total(root, (a, b) => direction * (byLabel ? labelOrder.compare(a.label, b.label) : b.bytes - a.bytes));
+  return root;
+}
+
+export function tensorLabel({ name }: LiveTensor): string {
+  return name ?? "no Python name";
+}
+
+/** `[64, 3, 7, 7]`, or nothing where the shape is unknown. */
+export function shapeLabel({ shape }: LiveTensor): string {
+  return shape ? `[${shape.join(", ")}]` : "";
+}
+
+/** Null unless small views are all that keep the storage alive. */
+export function pinningWarning({ viewedBytes, bytes }: LiveTensor): string | null {
+  if (viewedBytes === undefined) return null;
+  return `A view of ${formatBytes(viewedBytes)} keeps this whole storage of ${formatBytes(bytes)} alive. Keeping a .clone() of it would free the rest.`;
+}
+
+const labelOrder = new Intl.Collator("en", { numeric: true });
+
+/** Keeps each tensor's value, since a list of 100,000 is filtered anew at every keystroke. */
+function remembered<Value>(compute: (tensor: LiveTensor) => Value): (tensor: LiveTensor) => Value {
+  const values = new WeakMap<LiveTensor, Value>();
+  return (tensor) => {
+    let value = values.get(tensor);
+    if (value === undefined) values.set(tensor, (value = compute(tensor)));
+    return value;
+  };
+}
+
+const searchText = remembered((tensor) => {
+  const { module, role, dtype, allocatedAt, viewedBytes } = tensor;
+  const line = allocatedAt && placeLabel(allocatedAt);
+  const view = viewedBytes === undefined ? "" : "view";
+  return [tensorLabel(tensor), module, ROLE_LABELS[role], shapeLabel(tensor), dtype, line, view]
+    .join("\n")
+    .toLowerCase();
+});
+
+function filterTensors(tensors: LiveTensor[], filter: string): LiveTensor[] {
+  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return tensors;
+  return tensors.filter((tensor) => {
+    const text = searchText(tensor);
+    return words.every((word) => text.includes(word));
+  });
+}
+
+const UNKNOWN_LAST = "\uffff";
+
+/** Puts `blocks[2]` before `blocks[10]`, many times faster than a collator. */
+function naturalKey(text: string | null): string {
+  return text?.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(10, "0")) ?? UNKNOWN_LAST;
+}
+
+const SORT_VALUES: Record<SortKey, (tensor: LiveTensor) => number | string> = {
+  bytes: ({ bytes }) => -bytes,
+  name: remembered(({ name }) => naturalKey(name)),
+  shape: ({ shape }) => -(shape?.reduce((elements, size) => elements * size, 1) ?? -1),
+  dtype: ({ dtype }) => dtype ?? UNKNOWN_LAST,
+  line: remembered(({ allocatedAt }) => naturalKey(allocatedAt && placeLabel(allocatedAt))),
+};
+
+function sortTensors(tensors: LiveTensor[], sortBy: SortKey, reversed: boolean): LiveTensor[] {
+  const direction = reversed ? -1 : 1;
+  return tensors
+    .map((tensor) => ({ tensor, value: SORT_VALUES[sortBy](tensor) }))
+    .sort((a, b) => direction * (Number(a.value > b.value) - Number(a.value < b.value)))
+    .map(({ tensor }) => tensor);
+}
+
+function emptyGroup(key: string, label: string, place: Place | null): TensorGroup {
+  return { key, label, place, bytes: 0, count: 0, groups: [], tensors: [] };
+}
+
+/** A step of a module's name: an attribute, or a subscript, whose quoted key may hold dots and brackets. */
+const MODULE_STEP = /\[(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\]'"])*\]|\.?[^.[]+|[.[]/g;
+
+/** Returns a function that finds a tensor's group under `root`, and adds it when it is new. */
+function groupFinder(root: TensorGroup, groupBy: Grouping): (tensor: LiveTensor) => TensorGroup {
+  const groups = new Map<string, TensorGroup>();
+  const group = (parent: TensorGroup, key: string, label: string, place: Place | null = null) => {
+    let found = groups.get(key);
+    if (!found) {
+      groups.set(key, (found = emptyGroup(`${groupBy} ${key}`, label, place)));
+      parent.groups.push(found);
+    }
+    return found;
+  };
+  const moduleGroup = (module: string) => {
+    let [found, name] = [root, ""];
+    for (const step of module.match(MODULE_STEP) ?? []) found = group(found, (name += step), name);
+    return found;
+  };
+  switch (groupBy) {
+    case "none":
+      return () => root;
+    case "role":
+      return ({ role }) => group(root, role, ROLE_LABELS[role]);
+    case "module":
+      return ({ module }) => (module ? (groups.get(module) ?? moduleGroup(module)) : group(root, "", "In no module"));
+    case "line":
+      return ({ allocatedAt: place }) => {
+        if (!place) return group(root, "", "Unknown line");
+        const key = `${place.line} ${place.file}`;
+        return groups.get(key) ?? group(root, key, placeLabel(place), place);
+      };
+  }
+}
+
+function total(group: TensorGroup, order: (a: TensorGroup, b: TensorGroup) => number): void {
+  for (const child of group.groups) total(child, order);
+  // A module that holds nothing but one other is a step that tells nothing.
+  group.groups = group.groups.map((child) => {
+    const [only, ...others] = child.groups;
+    return only && others.length === 0 && child.tensors.length === 0 ? only : child;
+  });
+  group.groups.sort(order);
+  group.count = group.groups.reduce((sum, { count }) => sum + count, group.tensors.length);
+  for (const parts of [group.groups, group.tensors]) for (const { bytes } of parts) group.bytes += bytes;
+}
