@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum
 from heapq import heappop, heappush
+from itertools import chain
 from types import FrameType
 from typing import Any
 
@@ -125,7 +126,11 @@ class Heap:
         self._seen: list[list[Any]] = []
         self._nodes: set[Any] = set()
         self.cut_graphs: list[Graph] = []
+        self.roots: list[Root] = []
+        """Second names of one object too."""
         self.tensors: list[Any] = []
+        self.saved: list[tuple[Any, Any, Graph]] = []
+        """Each tensor that a node saved, with the node and its graph."""
         self.owners: dict[int, Any] = {}
         """By a wanted block's address: the tensor, storage or graph through which it was first reached."""
 
@@ -151,8 +156,11 @@ class Heap:
             self._spread(root for root in roots if not tensors.is_tensor(root.value))
         self._spread(roots)
 
-    def search_libraries(self) -> None:
+    def search_library_frames(self) -> None:
         self._spread(self._frame_roots(user=False))
+
+    def search_libraries(self) -> None:
+        self.search_library_frames()
         roots = [
             Root(f"{module}.{name}", value, module.partition(".")[0])
             for module, names in self._modules.items()
@@ -171,6 +179,9 @@ class Heap:
         tops = (each for each in unreached if id(each) not in referred_to)
         self._spread(Root(f"<{type(each).__name__}>", each, anonymous=True) for each in tops)
 
+    def objects(self) -> Iterator[Any]:
+        return chain.from_iterable(self._seen)
+
     def _role_of(self, kind: type) -> _Role:
         role = self._roles.get(kind)
         if role is None:
@@ -180,6 +191,7 @@ class Heap:
     def _spread(self, roots: Iterable[Root], into_library_classes: bool = False) -> None:
         queue: list[Any] = []
         for root in roots:
+            self.roots.append(root)
             self._enqueue(queue, root.value, root, into_library_classes)
         while queue:
             first_new_tensor = len(self.tensors)
@@ -271,6 +283,7 @@ class Heap:
                 if not tensors.is_tensor(value):
                     self._enqueue(queue, value, graph)  # A custom function's `ctx`, or what a pack hook returned.
                     continue
+                self.saved.append((value, node, graph))
                 self._claim(tensors.addresses(value), graph)
                 if (gradient := tensors.gradient(value)) is not None:
                     self._claim(tensors.addresses(gradient), graph)
