@@ -53,7 +53,7 @@ def attributes(holder: Any) -> dict[Any, Any]:
     return {**own, **found} if type(own) in (dict, types.MappingProxyType) else found  # type: ignore[dict-item]
 
 
-def _key_label(key: object) -> str:
+def key_label(key: object) -> str:
     spellable = type(key) is int or (type(key) is str and len(key) <= _MAX_KEY_LENGTH)
     return f"[{key!r}]" if spellable else "[*]"
 
@@ -67,7 +67,7 @@ def _item_label(holder: Any, value: Any) -> str | None:
     if kind is dict:
         for key, each in dict.items(holder):
             if each is value or key is value:
-                return _key_label(key) if each is value else ".keys()[*]"
+                return key_label(key) if each is value else ".keys()[*]"
         return None
     index = next((index for index, each in enumerate(kind.__iter__(holder)) if each is value), None)
     if index is None:
@@ -135,7 +135,7 @@ def steps_of(path: list[Any], varying: Container[int] = ()) -> list[Step]:
 
 
 def is_torch_module(value: object) -> bool:
-    return issubclass(type(value), sys.modules["torch"].nn.Module)
+    return "torch" in sys.modules and issubclass(type(value), sys.modules["torch"].nn.Module)
 
 
 def text_of(steps: list[Step]) -> str:

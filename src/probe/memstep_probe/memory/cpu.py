@@ -4,12 +4,13 @@ PyTorch has no public counter. `c10::ProfiledCPUMemoryReporter` is exported and 
 """
 
 import ctypes
-import gc
 import os
 import sys
 from collections import deque
 from itertools import chain, repeat, takewhile
 from operator import rshift
+
+from .pause import no_automatic_collection
 
 _FLAG = ("FLAGS_caffe2_report_cpu_memory_usage", "?FLAGS_caffe2_report_cpu_memory_usage@@3_NA")
 _REPORTER = (
@@ -39,7 +40,7 @@ class CpuAllocator:
     def __init__(self, torch_folder: str) -> None:
         library = _load(torch_folder)
         symbol = int(sys.platform == "win32")
-        get_reporter, new, delete = (library[names[symbol]] for names in (_REPORTER, _NEW, _DELETE))
+        get_reporter, self._new, delete = (library[names[symbol]] for names in (_REPORTER, _NEW, _DELETE))
         get_reporter.restype = ctypes.c_void_p
         self._reporter = ctypes.c_void_p(get_reporter())
         self._flag = ctypes.c_bool.in_dll(library, _FLAG[symbol])
@@ -48,7 +49,7 @@ class CpuAllocator:
         # Reporting a block that does not exist shows which word is the counter, and allocates nothing.
         self._flag.value = True
         before = list(self._words)
-        new(self._reporter, ctypes.c_void_p(_TEST_ADDRESS), ctypes.c_size_t(_TEST_BYTES))
+        self.adopt(_TEST_ADDRESS, _TEST_BYTES)
         try:
             self._counter = [now - then for now, then in zip(self._words, before, strict=True)].index(_TEST_BYTES)
             self._lists_blocks = self._find_table() and self.blocks() == {_TEST_ADDRESS: _TEST_BYTES}
@@ -72,6 +73,18 @@ class CpuAllocator:
         self._lock, self._unlock = c_library.pthread_mutex_lock, c_library.pthread_mutex_unlock
         self._lists_blocks = True
         return True
+
+    def adopt(self, address: int, size: int) -> None:
+        """Counts a block from before the counting began, so that its release shows."""
+        self._new(self._reporter, ctypes.c_void_p(address), ctypes.c_size_t(size))
+
+    def is_locked(self) -> bool:
+        """After a fork, the thread that held the lock is gone, and the next tensor would wait for it for ever."""
+        c_library = ctypes.PyDLL(None)
+        if c_library.pthread_mutex_trylock(self._reporter):
+            return True
+        c_library.pthread_mutex_unlock(self._reporter)
+        return False
 
     def stop(self) -> None:
         self._flag.value = False
@@ -100,11 +113,6 @@ class CpuAllocator:
         )
         # No bytecode runs between lock and unlock, so the GIL cannot pass to a thread that then waits for the lock.
         # A collection could free a tensor, which takes the lock too.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with no_automatic_collection():
             deque(steps, maxlen=0)
-        finally:
-            if collecting:
-                gc.enable()
         return dict(zip(addresses, sizes, strict=True))

@@ -33,13 +33,16 @@ class CudaAllocator:
     def in_use(self) -> bool:
         return bool(self._read(self.index)["reserved_bytes"]["all"]["peak"])
 
-    def blocks(self) -> dict[int, int]:
-        """The size of each live block, by address. Raises RuntimeError for an allocator that cannot list them."""
+    def segments(self) -> list[dict[str, Any]]:
+        """Raises RuntimeError for an allocator that cannot list them."""
         try:
             segments = self._torch.cuda.memory_snapshot(include_traces=False)
         except TypeError:  # An older PyTorch always includes them.
             segments = self._torch.cuda.memory_snapshot()
-        return live_blocks([segment for segment in segments if segment["device"] == self.index])
+        return [segment for segment in segments if segment["device"] == self.index]
+
+    def blocks(self) -> dict[int, int]:
+        return live_blocks(self.segments())
 
     def free_and_total(self) -> tuple[int, int]:
         """The driver's figures for the whole device. Asking makes a context, so ask only about a device in use."""
