@@ -1,7 +1,7 @@
 import type { Place } from "../model/place";
-import type { DeviceSample, Sample, Span } from "../model/recording";
 import type { Reading } from "../model/probeRecords";
-import type { StopReadings } from "../samplers/sampler";
+import type { DeviceSample, Sample, Span } from "../model/recording";
+import type { Level, StopReadings } from "../samplers/sampler";
 
 export interface Stop {
   reason: string;
@@ -11,34 +11,51 @@ export interface Stop {
   depth: number;
 }
 
+const hasBaseline = (reading: Reading | Level): reading is Reading => "resumedAtBytes" in reading;
+
 /** Turns readings into samples, and decides what ran between them. */
 export class Attribution {
   private nextId = 0;
   private previous: Stop | null = null;
   private resume: { command: string; threadId: number } | null = null;
   private readonly allocatedBytes = new Map<string, number>();
+  /** A stop since `previous` has no sample, so the next one counts from `previous`, whatever its readings say. */
+  private hasGap = false;
+  /** Whether the runtime notes its own level as it resumes, which leaves out what the console did. */
+  private ownsBaseline = false;
+  private consoleWasUsed = false;
 
   resumed(command: string, threadId: number): void {
     this.resume = { command, threadId };
   }
 
-  /** With null readings, the stop gives no sample. */
-  stopped(stop: Stop, readings: StopReadings | null): Sample[] {
+  /** For a stop whose memory was not read. */
+  missed(): void {
+    this.hasGap = true;
+    this.resume = null;
+  }
+
+  /** The user ran code of their own during the stop. */
+  consoleUsed(): void {
+    this.consoleWasUsed = true;
+  }
+
+  stopped(stop: Stop, readings: StopReadings): Sample[] {
     const span = this.spanTo(stop);
     const samples: Sample[] = [];
-    if (readings?.cause?.ranNothing) {
+    if (readings.cause?.ranNothing) {
       // No sample: a delta of zero would hide that of the line which stopped the program.
-    } else if (readings?.atReturn && span.kind !== "start") {
+    } else if (readings.atReturn && span.kind !== "start" && !this.hasGap) {
       const from = span.kind === "line" ? span.place : span.from;
       samples.push(this.sample("return", null, this.spanTo(null), readings.atReturn));
       samples.push(this.sample(stop.reason, stop.place, { kind: "range", from }, readings.devices));
-    } else if (readings) {
-      samples.push(this.sample(stop.reason, stop.place, span, readings.devices));
     } else {
-      this.allocatedBytes.clear();
+      samples.push(this.sample(stop.reason, stop.place, span, readings.devices));
     }
     this.previous = stop;
     this.resume = null;
+    this.hasGap = this.consoleWasUsed = false;
+    this.ownsBaseline = readings.devices.every(hasBaseline);
     return samples;
   }
 
@@ -48,7 +65,7 @@ export class Attribution {
   }
 
   /** A null `stop` is the return of the function in which the program was stopped. */
-  private spanTo(stop: Stop | null): Span {
+  spanTo(stop: Stop | null): Span {
     const { previous, resume } = this;
     if (!previous?.place) return { kind: "start" };
     const stepped =
@@ -61,15 +78,35 @@ export class Attribution {
         (stop.reason === "step" ||
           stop.reason === "exception" ||
           stop.depth <= previous.depth + Number(resume?.command === "stepIn")));
-    return stepped && finished ? { kind: "line", place: previous.place } : { kind: "range", from: previous.place };
+    const ranAlone = !this.hasGap && (this.ownsBaseline || !this.consoleWasUsed);
+    return stepped && finished && ranAlone
+      ? { kind: "line", place: previous.place }
+      : { kind: "range", from: previous.place };
   }
 
-  private sample(reason: string, stoppedAt: Place | null, span: Span, readings: Reading[]): Sample {
-    const devices = readings.map(({ resumedAtBytes, ...reading }): DeviceSample => {
-      const debuggerBytes = resumedAtBytes - (this.allocatedBytes.get(reading.device) ?? resumedAtBytes);
-      this.allocatedBytes.set(reading.device, reading.allocatedBytes);
-      return { ...reading, deltaBytes: reading.allocatedBytes - resumedAtBytes, debuggerBytes };
-    });
+  private sample(reason: string, stoppedAt: Place | null, span: Span, readings: (Reading | Level)[]): Sample {
+    const devices = readings.flatMap((reading) => this.change(reading, span) ?? []);
+    for (const { device, allocatedBytes } of readings) this.allocatedBytes.set(device, allocatedBytes);
     return { id: this.nextId++, reason, stoppedAt, span, devices };
+  }
+
+  /** Null where the level from which to count is unknown. */
+  private change(reading: Reading | Level, span: Span): DeviceSample | null {
+    const sampledBytes = this.allocatedBytes.get(reading.device);
+    if (hasBaseline(reading) && !this.hasGap) {
+      const { resumedAtBytes, ...rest } = reading;
+      const debuggerBytes = resumedAtBytes - (sampledBytes ?? resumedAtBytes);
+      return { ...rest, deltaBytes: reading.allocatedBytes - resumedAtBytes, debuggerBytes };
+    }
+    const { resumedAtBytes, beganEmpty, ...rest } = { reservedBytes: null, ...reading } as Reading & Level;
+    const fromBytes = sampledBytes ?? (beganEmpty ? 0 : span.kind === "start" ? (resumedAtBytes ?? 0) : null);
+    if (fromBytes === null) return null;
+    return {
+      ...rest,
+      deltaBytes: rest.allocatedBytes - fromBytes,
+      peakBytes: null,
+      collectedBytes: 0,
+      debuggerBytes: 0,
+    };
   }
 }

@@ -1,20 +1,16 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
-import type { Entry } from "../model/recording";
 import type { Reading } from "../model/probeRecords";
-import type { Sampler } from "../samplers/sampler";
-import { Attribution, type Stop } from "./attribution";
+import type { Stop } from "./attribution";
 import { Requester } from "./requester";
+import { RESUMES, StopSampling, type StopSamplingOptions } from "./stopSampling";
 import { isEvent, isRequest, isResponse, type Message } from "./wire";
 
-const RESUMES = new Set(["continue", "next", "stepIn", "stepOut", "goto"]);
 const SLOW_STEP_MS = 3000;
 const ENDS = new Set(["disconnect", "terminate"]);
 
-export interface ProxyOptions {
-  sampler: Sampler;
+export interface ProxyOptions extends Omit<StopSamplingOptions, "request"> {
   client: Requester;
   toAdapter(message: Message): void;
-  record(entry: Entry): void;
   /** Sees each event before the client does, and returns false to keep it from the client. */
   onEvent(event: DebugProtocol.Event): boolean;
 }
@@ -24,7 +20,7 @@ export class SamplingProxy {
   readonly adapter: Requester;
   /** The stop at which the program stands, or null while it runs. */
   stop: Stop | null = null;
-  private readonly attribution = new Attribution();
+  private readonly sampling: StopSampling;
   /** What has arrived from either side during a sample. */
   private held: (() => void)[] | null = null;
   private stepping = false;
@@ -34,6 +30,7 @@ export class SamplingProxy {
 
   constructor(private readonly options: ProxyOptions) {
     this.adapter = new Requester((message) => options.toAdapter(message));
+    this.sampling = new StopSampling({ ...options, request: (command, args) => this.adapter.request(command, args) });
   }
 
   fromClient(request: DebugProtocol.Request): void {
@@ -55,20 +52,18 @@ export class SamplingProxy {
 
   /** Records a step that ran the program's last line. */
   programEnded(readings: Reading[]): void {
-    this.options.record({ type: "sample", sample: this.attribution.exited(readings) });
+    this.options.record({ type: "sample", sample: this.sampling.attribution.exited(readings) });
   }
 
   /** Continues on Memstep's own account. The adapter's `continued` event tells the client. */
   resume(threadId: number): void {
     this.stop = null;
-    this.attribution.resumed("continue", threadId);
+    this.sampling.attribution.resumed("continue", threadId);
     this.adapter.ask("continue", { threadId }, () => undefined);
   }
 
-  async evaluate(expression: string): Promise<string> {
-    // Without a frame: evaluating in one would pin its variables. The raw format lifts the limit on length.
-    const args = { expression, context: "clipboard", format: { rawString: true } };
-    return (await this.adapter.request<DebugProtocol.EvaluateResponse>("evaluate", args)).result;
+  evaluate(expression: string): Promise<string> {
+    return this.sampling.evaluate(expression);
   }
 
   private inTurn(action: () => void): void {
@@ -84,6 +79,7 @@ export class SamplingProxy {
   }
 
   private handleRequest(request: DebugProtocol.Request): void {
+    this.sampling.noteRequest(request);
     if (!RESUMES.has(request.command)) return this.forward(request);
     const { stop } = this;
     if (!stop) {
@@ -94,7 +90,7 @@ export class SamplingProxy {
     this.stop = null;
     this.resumedAt = Date.now();
     this.stepping = request.command !== "continue";
-    this.attribution.resumed(request.command, (request.arguments as { threadId: number }).threadId);
+    this.sampling.attribution.resumed(request.command, (request.arguments as { threadId: number }).threadId);
     this.forward(request, () => {
       this.stop = stop;
       this.endStep(false);
@@ -117,6 +113,7 @@ export class SamplingProxy {
   }
 
   private handleEvent(event: DebugProtocol.Event): void {
+    this.sampling.noteEvent(event);
     if (event.event === "stopped") {
       void this.sampleThenForward(event as DebugProtocol.StoppedEvent);
       return;
@@ -127,23 +124,11 @@ export class SamplingProxy {
 
   private async sampleThenForward(event: DebugProtocol.StoppedEvent): Promise<void> {
     const held: (() => void)[] = (this.held = []);
-    const { threadId = 0 } = event.body;
-    const [trace, readings] = await Promise.all([
-      this.adapter.request<DebugProtocol.StackTraceResponse>("stackTrace", { threadId }).catch(() => null),
-      this.options.sampler
-        .sample((expression) => this.evaluate(expression))
-        .catch((error: Error) => {
-          this.options.record({ type: "notice", message: `Memory could not be read at a stop: ${error.message}` });
-          return null;
-        }),
-    ]);
-    if (readings?.cause)
-      Object.assign(event.body, { reason: readings.cause.reason, description: readings.cause.description });
+    const sampled = await this.sampling.sample(event.body);
+    if (sampled?.cause)
+      Object.assign(event.body, { reason: sampled.cause.reason, description: sampled.cause.description });
     const { reason } = event.body;
-    const top = trace?.stackFrames[0];
-    const place = top?.source?.path ? { file: top.source.path, line: top.line } : null;
-    this.stop = { reason, threadId, place, depth: trace?.stackFrames.length ?? 0 };
-    for (const sample of this.attribution.stopped(this.stop, readings)) this.options.record({ type: "sample", sample });
+    this.stop = sampled?.stop ?? null;
 
     this.held = null;
     // Key presses made earlier must not run past a surprise, nor pile up behind a slow line.

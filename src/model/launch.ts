@@ -19,6 +19,17 @@ export interface Launch {
   memoryBreakpoints?: MemoryBreakpoints;
   /** Measures every execution of every line, at a higher cost. */
   everyLine?: boolean;
+  /** Debugs a program in another language, under that language's own adapter. */
+  adapter?: AdapterLaunch;
+}
+
+export interface AdapterLaunch {
+  /** Picks the sampler: `julia`, `lua-local`, one from settings, or any other name for the driver's figure. */
+  type: string;
+  /** Starts a debug adapter that speaks on its standard input and output. */
+  command: string[];
+  /** Attributes for its launch request, over `program`, `args`, `cwd` and `stopOnEntry`. */
+  launch?: object;
 }
 
 /** An error whose message is complete for a user: it names the cause and the next step. */

@@ -52,8 +52,8 @@ export class DebugClient extends Requester {
   }
 
   /** Starts the program. `configure` sets breakpoints before its first line runs. */
-  async launch(args: object, configure: () => Promise<unknown>): Promise<void> {
-    await this.request("initialize", {
+  async launch(args: object, configure: (capabilities: DebugProtocol.Capabilities) => Promise<unknown>): Promise<void> {
+    const capabilities = await this.request<DebugProtocol.InitializeResponse>("initialize", {
       adapterID: "memstep",
       pathFormat: "path",
       linesStartAt1: true,
@@ -61,8 +61,11 @@ export class DebugClient extends Requester {
       supportsRunInTerminalRequest: this.handlers.runInTerminal !== undefined,
     });
     const launched = this.request("launch", args);
-    await Promise.race([launched, this.nextEvent()]);
-    await configure();
+    const initialized = this.nextEvent();
+    await Promise.race([launched.then(() => initialized), initialized]);
+    // The launch's own error says more than the failure of a request after it.
+    if (!(await initialized)) await launched;
+    await configure(capabilities ?? {});
     await this.request("configurationDone");
     await launched;
   }

@@ -2,6 +2,8 @@ import type { DebugProtocol } from "@vscode/debugprotocol";
 import { spawn } from "node:child_process";
 import { UserError, type Launch } from "../model/launch";
 import { placeLabel, type Place } from "../model/place";
+import type { CustomRuntime } from "../samplers/custom";
+import { AdapterSession } from "./adapterSession";
 import { DebugClient } from "./debugClient";
 import { DebugSession } from "./debugSession";
 import { checkPlace } from "./sources";
@@ -12,6 +14,10 @@ export interface StepRunOptions {
   launch: Launch;
   breakAt: Place;
   count: number;
+  /** With `continue`, each step runs on to the breakpoint's next hit. */
+  resume?: "next" | "continue";
+  /** For `launch.adapter`. */
+  runtimes?: CustomRuntime[];
   recorder: Recorder;
   signal: AbortSignal;
 }
@@ -35,48 +41,68 @@ function runInThisTerminal({ args, cwd, env }: DebugProtocol.RunInTerminalReques
   return launcher.pid;
 }
 
-async function setBreakpoint(client: DebugClient, { breakAt, recorder }: StepRunOptions): Promise<void> {
+/** Most other adapters keep the program's streams, and send on what it writes. */
+function passOutput(text: string, category?: string): void {
+  if (category === "stdout") process.stdout.write(text);
+  else if (category === "stderr" || category === "important") process.stderr.write(text);
+}
+
+async function setBreakpoint(client: DebugClient, { breakAt, recorder, launch }: StepRunOptions): Promise<void> {
   const [breakpoint] = await client.setBreakpoints(breakAt.file, [{ line: breakAt.line }]);
+  // Other adapters verify a breakpoint only once the program is loaded.
+  if (launch.adapter && !breakpoint?.verified) return;
   if (!breakpoint?.verified) {
     const reason = breakpoint?.message?.split("\n")[0] ?? "The debugger refused it.";
     throw new UserError(`No breakpoint can be set at ${placeLabel(breakAt)}. ${reason}`);
   }
-  if (breakpoint.line !== breakAt.line) {
+  if ((breakpoint.line ?? breakAt.line) !== breakAt.line) {
     const message = `${placeLabel(breakAt)} has no code, so the breakpoint is at line ${breakpoint.line}.`;
     recorder.add({ type: "notice", message });
   }
 }
 
 async function drive(client: DebugClient, options: StepRunOptions): Promise<StepOutcome> {
-  const { launch, breakAt, count } = options;
+  const { launch, breakAt, count, resume = "next" } = options;
   // The program is ended in mid-run, which would lose what it had buffered.
   const args = { ...launch, env: { PYTHONUNBUFFERED: "1", ...launch.env }, console: "integratedTerminal" };
-  await client.launch(args, async () => {
+  await client.launch(args, async ({ exceptionBreakpointFilters = [] }) => {
     await setBreakpoint(client, options);
-    await client.request("setExceptionBreakpoints", { filters: ["uncaught"] });
+    const filters = exceptionBreakpointFilters.flatMap((each) => (each.default ? each.filter : []));
+    if (filters.length) await client.request("setExceptionBreakpoints", { filters });
   });
   for (let steps = 0; ; steps++) {
     const stop = await client.nextStop();
     const { exitCode } = client;
     if (!stop) return steps ? { kind: "ended", steps, exitCode } : { kind: "notReached", exitCode };
     const { threadId } = stop;
-    if (stop.reason === "exception") {
+    if (stop.reason === "exception" || stop.reason === "signal") {
       const place = options.recorder.recording.samples.at(-1)?.stoppedAt ?? null;
-      return { kind: "raised", steps, place, exception: `${stop.text}: ${stop.description}` };
+      return {
+        kind: "raised",
+        steps,
+        place,
+        exception: [stop.text, stop.description].filter(Boolean).join(": ") || `a ${stop.reason}`,
+      };
     }
     if (steps === count) return { kind: "stepped" };
     // Left in place, it would cut short a step over a call that comes back to its line.
-    if (steps === 0) await client.setBreakpoints(breakAt.file, []);
-    client.ask("next", { threadId }, () => undefined);
+    if (steps === 0 && resume === "next") await client.setBreakpoints(breakAt.file, []);
+    client.ask(resume, { threadId }, () => undefined);
   }
 }
 
 /** Runs to a breakpoint, steps over `count` times, and ends the program. The samples go to the recorder. */
 export async function runSteps(options: StepRunOptions): Promise<StepOutcome> {
-  const { distDir, recorder, signal } = options;
+  const { distDir, launch, runtimes, recorder, signal } = options;
   checkPlace(options.breakAt, "The breakpoint");
-  const client = new DebugClient((message) => session.handleMessage(message), { runInTerminal: runInThisTerminal });
-  const session: DebugSession = new DebugSession({ distDir, recorder, send: (message) => client.fromAdapter(message) });
+  const client = new DebugClient((message) => session.handleMessage(message), {
+    runInTerminal: runInThisTerminal,
+    onOutput: launch.adapter && passOutput,
+  });
+  const send = (message: DebugProtocol.ProtocolMessage) => client.fromAdapter(message);
+  const session: DebugSession | AdapterSession = launch.adapter
+    ? new AdapterSession({ launch, runtimes, recorder, send })
+    : new DebugSession({ distDir, recorder, send });
   const cancelled = new Promise<StepOutcome>((resolve) =>
     signal.addEventListener("abort", () => resolve({ kind: "cancelled" })),
   );

@@ -1,0 +1,168 @@
+import type { DebugProtocol } from "@vscode/debugprotocol";
+import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { SamplingProxy } from "../debug/proxy";
+import { Requester } from "../debug/requester";
+import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
+import { UserError, type AdapterLaunch, type Launch } from "../model/launch";
+import type { CustomRuntime } from "../samplers/custom";
+import { isPythonAdapter, samplerFor } from "../samplers/registry";
+import { atMost, ended, signalGroup } from "./processes";
+import type { Recorder } from "./recorder";
+import { StopRecorder } from "./stopRecorder";
+
+const SHUTDOWN_MS = 2000;
+
+export interface AdapterSessionOptions {
+  launch: Launch & { stopOnEntry?: boolean };
+  runtimes?: readonly CustomRuntime[];
+  recorder: Recorder;
+  send(message: DebugProtocol.ProtocolMessage): void;
+}
+
+function checkedAdapter({ adapter }: Launch): AdapterLaunch {
+  const { type, command } = adapter ?? {};
+  if (
+    typeof type !== "string" ||
+    !Array.isArray(command) ||
+    !command[0] ||
+    command.some((word) => typeof word !== "string")
+  ) {
+    throw new UserError(
+      '"adapter" needs a type and a command, as in { "type": "gdb", "command": ["gdb", "-i", "dap"] }.',
+    );
+  }
+  if (isPythonAdapter(type)) throw new UserError("Memstep brings its own debugger for Python. Leave the adapter out.");
+  return { ...adapter, type, command };
+}
+
+/** The `memstep` debug adapter for another language: starts that language's adapter, and records what the proxy samples. */
+export class AdapterSession {
+  private readonly client: Requester;
+  private readonly proxy: SamplingProxy;
+  private readonly stops: StopRecorder;
+  private readonly process: ChildProcessWithoutNullStreams;
+  private readonly processEnded: Promise<void>;
+  private readonly adapter: AdapterLaunch;
+  private readonly launchArguments: object;
+  private programPid: number | undefined;
+  private terminated = false;
+  private failure: string | undefined;
+  private disposal: Promise<void> | undefined;
+
+  /** Throws a `UserError` for a launch that cannot work. */
+  constructor(options: AdapterSessionOptions) {
+    const { launch, runtimes, recorder } = options;
+    this.adapter = checkedAdapter(launch);
+    const sampler = samplerFor(this.adapter.type, { runtimes });
+    const cwd = resolve(launch.cwd ?? "");
+    if (!existsSync(cwd)) throw new UserError(`The working folder ${cwd} does not exist. Check "cwd".`);
+    const program = launch.program && resolve(cwd, launch.program);
+    const { args, stopOnEntry } = launch;
+    this.launchArguments = { program, args, cwd, stopOnEntry, ...this.adapter.launch };
+
+    // The program inherits the adapter's environment. Some adapters would take an "env" attribute as all of it.
+    const changes = Object.entries(launch.env ?? {}).map(([name, value]) => [name, value ?? undefined] as const);
+    const [command = "", ...words] = this.adapter.command;
+    const env = { ...process.env, ...Object.fromEntries(changes) };
+    this.process = spawn(command, words, { cwd, env, detached: process.platform !== "win32" });
+    this.stops = new StopRecorder(recorder, program ?? command);
+    this.client = new Requester((message) => options.send(message));
+    this.proxy = new SamplingProxy({
+      sampler,
+      client: this.client,
+      toAdapter: (message) => this.process.stdin.write(encodeMessage(message)),
+      record: (entry, growth) => (this.disposal ? undefined : this.stops.add(entry, growth)),
+      onEvent: (event) => this.onEvent(event),
+    });
+    this.listen(command);
+    this.processEnded = ended(this.process).then(() => this.onAdapterEnded());
+  }
+
+  handleMessage(protocolMessage: DebugProtocol.ProtocolMessage): void {
+    const message = protocolMessage as Message;
+    if (isResponse(message)) return this.client.receive(message);
+    if (!isRequest(message)) return;
+    const { seq, command } = message;
+    if (command === "disconnect") {
+      void this.dispose().then(() => this.client.send({ type: "response", request_seq: seq, command, success: true }));
+    } else if (command === "initialize") {
+      this.proxy.fromClient({
+        ...message,
+        arguments: { ...(message.arguments as object), adapterID: this.adapter.type },
+      });
+    } else {
+      this.proxy.fromClient(command === "launch" ? { ...message, arguments: this.launchArguments } : message);
+    }
+  }
+
+  /** Ends the program and the adapter. */
+  dispose(): Promise<void> {
+    return (this.disposal ??= this.shutDown());
+  }
+
+  private listen(command: string): void {
+    const { stdin, stdout, stderr } = this.process;
+    const decode = messageDecoder((message) => this.proxy.fromAdapter(message));
+    this.process.on(
+      "error",
+      (error) =>
+        (this.failure = `The debug adapter ${command} could not be started: ${error.message}. Check its command.`),
+    );
+    stdin.on("error", () => undefined); // The adapter's end is handled by itself.
+    stderr.setEncoding("utf8").on("data", (output: string) => this.show("stderr", output));
+    stdout.on("data", (chunk: Buffer) => {
+      try {
+        decode(chunk);
+      } catch (error) {
+        if (!(error instanceof SyntaxError)) throw error;
+        this.failure = `${command} wrote something other than the Debug Adapter Protocol to its standard output.`;
+        this.killAdapter();
+      }
+    });
+  }
+
+  private show(category: string, output: string): void {
+    this.client.send({ type: "event", event: "output", body: { category, output } });
+  }
+
+  private onEvent(event: DebugProtocol.Event): boolean {
+    if (event.event === "process") {
+      const { systemProcessId, isLocalProcess, startMethod = "launch" } = (event as DebugProtocol.ProcessEvent).body;
+      if (isLocalProcess !== false && startMethod === "launch") this.programPid = systemProcessId;
+    }
+    if (event.event === "exited") this.programPid = undefined;
+    if (event.event === "terminated") this.terminated = true;
+    return true;
+  }
+
+  private killAdapter(): void {
+    for (const pid of [this.programPid, this.process.pid]) if (pid) signalGroup(pid, "SIGKILL");
+    this.programPid = undefined;
+  }
+
+  private onAdapterEnded(): void {
+    const message = this.failure ?? "The debug adapter ended unexpectedly.";
+    this.proxy.adapter.close(message);
+    this.killAdapter();
+    if (this.terminated || this.disposal) return;
+    if (this.process.pid) this.show("important", `${message}\n`);
+    this.proxy.fromAdapter({ seq: 0, type: "event", event: "terminated" });
+  }
+
+  private async shutDown(): Promise<void> {
+    const ask = (command: string, args: object) =>
+      atMost(
+        SHUTDOWN_MS,
+        this.proxy.adapter.request(command, args).catch(() => null),
+      );
+    // Some adapters end their program only on this request.
+    if (!this.terminated && !this.programPid) await ask("terminate", {});
+    await ask("disconnect", { terminateDebuggee: true });
+    this.process.stdin.end();
+    if (this.process.exitCode === null && this.process.signalCode === null) this.killAdapter();
+    await atMost(SHUTDOWN_MS, this.processEnded);
+    this.stops.end();
+  }
+}
