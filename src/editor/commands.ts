@@ -1,16 +1,16 @@
 import * as vscode from "vscode";
 import { UserError } from "../model/launch";
-import { requirePythonEditor } from "./currentFile";
-import type { DebugSessions } from "./debugSessions";
+import { requirePythonEditor } from "./launching/currentFile";
+import type { DebugSessions } from "./debugging/debugSessions";
 import { COMMANDS, INTERNAL_COMMANDS } from "./ids";
-import { fileConfiguration, type Configuration } from "./launchConfigurations";
-import type { MemoryBreakpointList } from "./memoryBreakpoints";
-import type { Panel } from "./panel";
+import { fileConfiguration, type Configuration } from "./launching/launchConfigurations";
+import type { MemoryBreakpointList } from "./debugging/memoryBreakpoints";
+import type { Panel } from "./panel/panel";
 import { labelText } from "./plainText";
-import { offerScanAgain } from "./quickFixes";
-import { askForArguments } from "./rememberedArguments";
-import type { Runs } from "./runs";
-import type { Scans } from "./scans";
+import { offerScanAgain } from "./source/quickFixes";
+import { askForArguments } from "./launching/rememberedArguments";
+import type { Runs } from "./launching/runs";
+import type { Scans } from "./launching/scans";
 import type { ShownRecording } from "./shownRecording";
 
 export interface CommandServices {

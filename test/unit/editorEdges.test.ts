@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { readPageMessage } from "../../src/editor/pageMessages";
+import { readPageMessage } from "../../src/editor/panel/pageMessages";
 import { labelText, markdownText, terminalText } from "../../src/editor/plainText";
-import { commandLine, scanLaunch } from "../../src/editor/scanLaunch";
-import { problemsOf } from "../../src/editor/scanProblems";
+import { commandLine, scanLaunch } from "../../src/editor/launching/scanLaunch";
+import { problemsOf } from "../../src/editor/source/scanProblems";
 import { emptyRecording } from "../../src/model/recording";
 import { highlightLines } from "../../src/webview/highlight";
 import { at, leak, report } from "../editor/support/canned";

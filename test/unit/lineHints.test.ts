@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hintFor, toneOf } from "../../src/analysis/lineHints";
 import { devicesOf, lineHistories } from "../../src/analysis/lineHistories";
-import { hoverText } from "../../src/editor/hoverText";
+import { hoverText } from "../../src/editor/source/hoverText";
 import type { Sample } from "../../src/model/recording";
 import { at, FILE, MIB, reading, runOn, stepOver } from "../editor/support/canned";
 

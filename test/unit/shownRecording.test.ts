@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { SavedRecording } from "../../src/editor/savedRecording";
+import { SavedRecording } from "../../src/editor/recordings/savedRecording";
 import { ShownRecording } from "../../src/editor/shownRecording";
 import { Recorder } from "../../src/session/recorder";
 import { FILE, reading, start, stepOver } from "../editor/support/canned";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
-import { panelHtml } from "../../../src/editor/panelHtml";
+import { panelHtml } from "../../../src/editor/panel/panelHtml";
 import type { Entry } from "../../../src/model/recording";
 import type { ViewState } from "../../../src/webview/host";
 import type { HostMessage, Snapshot } from "../../../src/webview/protocol";

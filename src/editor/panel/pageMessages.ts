@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Place } from "../model/place";
-import type { Recording } from "../model/recording";
-import { PAGE_ACTIONS, type PageMessage } from "../webview/protocol";
+import type { Place } from "../../model/place";
+import type { Recording } from "../../model/recording";
+import { PAGE_ACTIONS, type PageMessage } from "../../webview/protocol";
 
 const place = z.object({ file: z.string(), line: z.int().positive() });
 const pageMessage: z.ZodType<PageMessage> = z.discriminatedUnion("type", [

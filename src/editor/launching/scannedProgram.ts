@@ -1,7 +1,7 @@
-import type { Launch } from "../model/launch";
-import type { ScanOptions, ScanReport } from "../model/scanReport";
-import type { Recorder } from "../session/recorder";
-import { runScan } from "../session/scanRun";
+import type { Launch } from "../../model/launch";
+import type { ScanOptions, ScanReport } from "../../model/scanReport";
+import type { Recorder } from "../../session/recorder";
+import { runScan } from "../../session/scanRun";
 import { ProgramTerminal } from "./programTerminal";
 
 /** A program that runs for a scan, and may outlive it. */

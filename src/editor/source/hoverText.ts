@@ -1,9 +1,9 @@
-import { exactDelta, exactFigures, spanTitle, totalFigures } from "../analysis/lineHints";
-import { compareDevices, deviceLabel, devicesOf, type LineHistory } from "../analysis/lineHistories";
-import { formatCount } from "../analysis/sizes";
-import { placeLabel } from "../model/place";
-import type { Sample } from "../model/recording";
-import { markdownText } from "./plainText";
+import { exactDelta, exactFigures, spanTitle, totalFigures } from "../../analysis/lineHints";
+import { compareDevices, deviceLabel, devicesOf, type LineHistory } from "../../analysis/lineHistories";
+import { formatCount } from "../../analysis/sizes";
+import { placeLabel } from "../../model/place";
+import type { Sample } from "../../model/recording";
+import { markdownText } from "../plainText";
 
 const MAX_EARLIER_EXECUTIONS = 8;
 

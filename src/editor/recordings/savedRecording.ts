@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { FORMAT_VERSION } from "../model/recording";
-import type { Snapshot } from "../webview/protocol";
-import type { ShownRecording } from "./shownRecording";
+import { FORMAT_VERSION } from "../../model/recording";
+import type { Snapshot } from "../../webview/protocol";
+import type { ShownRecording } from "../shownRecording";
 
 const QUIET_MILLISECONDS = 1000;
 

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import * as vscode from "vscode";
-import { mapLines, type LineMapping, type MappedLine } from "../analysis/lineMapping";
-import { fileName, type Place } from "../model/place";
-import type { ShownRecording } from "./shownRecording";
+import { mapLines, type LineMapping, type MappedLine } from "../../analysis/lineMapping";
+import { fileName, type Place } from "../../model/place";
+import type { ShownRecording } from "../shownRecording";
 
 /** Ties the lines of a recording, which are those of the text as it ran, to documents as they are now. */
 export class DocumentLines {

@@ -1,7 +1,7 @@
-import { findingHeadline, outOfMemoryHeadline } from "../analysis/scan/wording";
-import { formatBytes } from "../analysis/sizes";
-import type { Place } from "../model/place";
-import type { Finding, Fix, Note, OutOfMemory, ScanReport } from "../model/scanReport";
+import { findingHeadline, outOfMemoryHeadline } from "../../analysis/scan/wording";
+import { formatBytes } from "../../analysis/sizes";
+import type { Place } from "../../model/place";
+import type { Finding, Fix, Note, OutOfMemory, ScanReport } from "../../model/scanReport";
 
 export interface Problem {
   place: Place;

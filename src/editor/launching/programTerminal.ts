@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import type { Launch } from "../model/launch";
-import { terminalText } from "./plainText";
+import type { Launch } from "../../model/launch";
+import { terminalText } from "../plainText";
 import { commandLine } from "./scanLaunch";
 
 const CONTROL_C = "\x03";

@@ -1,14 +1,14 @@
 import * as vscode from "vscode";
-import { UserError } from "../model/launch";
-import { followRecording } from "../session/followRecording";
-import { Recorder } from "../session/recorder";
-import { RECORDING_CONTEXT } from "./ids";
+import { UserError } from "../../model/launch";
+import { followRecording } from "../../session/followRecording";
+import { Recorder } from "../../session/recorder";
+import { RECORDING_CONTEXT } from "../ids";
 import type { LaunchConfigurations } from "./launchConfigurations";
-import type { Panel } from "./panel";
+import type { Panel } from "../panel/panel";
 import { RecordedProgram } from "./recordedProgram";
 import { pickRunTarget, type RunTarget } from "./runTargets";
 import { scanLaunch } from "./scanLaunch";
-import type { ShownRecording } from "./shownRecording";
+import type { ShownRecording } from "../shownRecording";
 
 export interface RunServices {
   distDir: string;

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import { UserError } from "../model/launch";
+import { UserError } from "../../model/launch";
 import { currentPythonEditor } from "./currentFile";
-import { DEBUG_TYPE } from "./ids";
+import { DEBUG_TYPE } from "../ids";
 import { fileConfiguration, type Configuration } from "./launchConfigurations";
-import { labelText } from "./plainText";
+import { labelText } from "../plainText";
 import { askForArguments } from "./rememberedArguments";
 
 const PYTHON_TYPES = [DEBUG_TYPE, "debugpy", "python"];

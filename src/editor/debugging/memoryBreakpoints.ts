@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import type { MemoryBreakpoints } from "../model/run";
-import type { DebugSession } from "../session/debugSession";
+import type { MemoryBreakpoints } from "../../model/run";
+import type { DebugSession } from "../../session/debugSession";
 import { breakpointsText, readTypedSize } from "./breakpointWording";
-import { COMMANDS } from "./ids";
-import { labelText } from "./plainText";
+import { COMMANDS } from "../ids";
+import { labelText } from "../plainText";
 
 const SAVED = "memoryBreakpoints";
 const QUESTIONS: Record<keyof MemoryBreakpoints, string> = {

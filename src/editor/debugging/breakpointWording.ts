@@ -1,7 +1,7 @@
-import { exactLevel } from "../analysis/lineHints";
-import { UserError } from "../model/launch";
-import type { MemoryBreakpoints } from "../model/run";
-import { parseSize } from "../model/typedSize";
+import { exactLevel } from "../../analysis/lineHints";
+import { UserError } from "../../model/launch";
+import type { MemoryBreakpoints } from "../../model/run";
+import { parseSize } from "../../model/typedSize";
 
 /** `memory > 2GB · line adds > 100MB`, or nothing. */
 export function breakpointsText({ allocated, lineAdds }: MemoryBreakpoints): string {

@@ -1,24 +1,24 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
-import { enclosingLoopLine } from "../analysis/enclosingLoop";
-import { mapLines } from "../analysis/lineMapping";
-import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
-import { UserError } from "../model/launch";
-import type { Place } from "../model/place";
-import type { ScanOptions, ScanReport } from "../model/scanReport";
-import { Recorder } from "../session/recorder";
+import { enclosingLoopLine } from "../../analysis/enclosingLoop";
+import { mapLines } from "../../analysis/lineMapping";
+import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
+import { UserError } from "../../model/launch";
+import type { Place } from "../../model/place";
+import type { ScanOptions, ScanReport } from "../../model/scanReport";
+import { Recorder } from "../../session/recorder";
 import { requirePythonEditor } from "./currentFile";
-import type { DebugSessions, LiveSession } from "./debugSessions";
-import { SCANNING_CONTEXT } from "./ids";
+import type { DebugSessions, LiveSession } from "../debugging/debugSessions";
+import { SCANNING_CONTEXT } from "../ids";
 import type { LaunchConfigurations } from "./launchConfigurations";
-import type { Panel } from "./panel";
-import { labelText } from "./plainText";
+import type { Panel } from "../panel/panel";
+import { labelText } from "../plainText";
 import type { Runs } from "./runs";
 import { pickRunTarget, type RunTarget } from "./runTargets";
 import { scanLaunch } from "./scanLaunch";
 import { ScannedProgram } from "./scannedProgram";
-import { setting } from "./settings";
-import type { ShownRecording } from "./shownRecording";
+import { setting } from "../settings";
+import type { ShownRecording } from "../shownRecording";
 
 /** A loop that the user named, with its file's text then, by which to find it after edits. */
 interface NamedLoop {

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
-import type { HostMessage, PageMessage } from "../webview/protocol";
-import { PANEL_VIEW_TYPE } from "./ids";
+import type { HostMessage, PageMessage } from "../../webview/protocol";
+import { PANEL_VIEW_TYPE } from "../ids";
 import { readPageMessage } from "./pageMessages";
 import { panelHtml } from "./panelHtml";
-import { setting } from "./settings";
-import type { ShownRecording } from "./shownRecording";
+import { setting } from "../settings";
+import type { ShownRecording } from "../shownRecording";
 
 export type PageIntent = Exclude<PageMessage, { type: "ready" }>;
 

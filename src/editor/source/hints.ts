@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
-import { hintFor, TONES, type Tone } from "../analysis/lineHints";
-import type { LineHistory } from "../analysis/lineHistories";
-import { placeLabel, type Place } from "../model/place";
+import { hintFor, TONES, type Tone } from "../../analysis/lineHints";
+import type { LineHistory } from "../../analysis/lineHistories";
+import { placeLabel, type Place } from "../../model/place";
 import type { DocumentLines } from "./documentLines";
 import { hoverText } from "./hoverText";
-import { colorId } from "./ids";
-import { setting } from "./settings";
-import { touches, type ShownRecording } from "./shownRecording";
+import { colorId } from "../ids";
+import { setting } from "../settings";
+import { touches, type ShownRecording } from "../shownRecording";
 
 interface MeasuredLine {
   history: LineHistory;

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { UserError } from "../model/launch";
+import { UserError } from "../../model/launch";
 
 /** The Python editor that the user is working in, even while the panel or the terminal has the focus. */
 export function currentPythonEditor(): vscode.TextEditor | undefined {

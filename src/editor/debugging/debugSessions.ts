@@ -1,11 +1,11 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import * as vscode from "vscode";
-import { UserError, type Launch } from "../model/launch";
-import { DebugSession } from "../session/debugSession";
-import { Recorder } from "../session/recorder";
-import { DEBUG_TYPE } from "./ids";
+import { UserError, type Launch } from "../../model/launch";
+import { DebugSession } from "../../session/debugSession";
+import { Recorder } from "../../session/recorder";
+import { DEBUG_TYPE } from "../ids";
 import type { MemoryBreakpointList } from "./memoryBreakpoints";
-import type { ShownRecording } from "./shownRecording";
+import type { ShownRecording } from "../shownRecording";
 
 export interface LiveSession {
   editorSession: vscode.DebugSession;

@@ -1,4 +1,4 @@
-import type { Launch } from "../model/launch";
+import type { Launch } from "../../model/launch";
 
 export interface ScanOverrides {
   env: Record<string, string | null>;

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import * as vscode from "vscode";
-import type { Launch } from "../model/launch";
-import { DEBUG_TYPE } from "./ids";
+import type { Launch } from "../../model/launch";
+import { DEBUG_TYPE } from "../ids";
 import { selectedInterpreter } from "./pythonExtension";
 
 export type Configuration = vscode.DebugConfiguration & Launch & { console?: string };

@@ -1,7 +1,7 @@
-import type { Launch } from "../model/launch";
-import type { Program } from "../session/program";
-import { Recorder } from "../session/recorder";
-import { recordRun } from "../session/recordRun";
+import type { Launch } from "../../model/launch";
+import type { Program } from "../../session/program";
+import { Recorder } from "../../session/recorder";
+import { recordRun } from "../../session/recordRun";
 import { ProgramTerminal } from "./programTerminal";
 
 /** A program that runs without a debugger while it is recorded. */
