@@ -18,6 +18,7 @@ const bundles = [
   { ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.js", external: ["vscode"] },
   { ...node, entryPoints: ["src/cli.ts"], outfile: "dist/cli.js" },
   { ...common, entryPoints: ["src/webview/main.ts"], outfile: "dist/webview.js", target: "es2022" },
+  { ...common, entryPoints: ["media/panel.css"], outfile: "dist/panel.css", sourcemap: false },
 ];
 
 function copyProbe() {

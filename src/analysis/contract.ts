@@ -1,20 +1,47 @@
 // The JSON that the commands write. Programs rely on these fields: add to them, and never change one.
 import type { Recording } from "../model/recording";
+import type { OutOfMemory, ScanReport } from "../model/scanReport";
+import type { Comparison } from "./comparison";
+import { deviceFigures, onDevice, type DeviceFigures } from "./deviceFigures";
+import { explainOutOfMemory } from "./outOfMemory";
 
-function stepsJson(recording: Recording): object {
-  const steps = recording.samples.flatMap(({ span, devices }) =>
-    span.kind === "line" ? devices.map((device) => ({ ...span.place, ...device })) : [],
-  );
-  return { steps };
+const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };
+const scanJson = (scan: ScanReport | null) => scan && { ...scan, oom: explained(scan.oom) };
+const totalsJson = (figures: DeviceFigures | null) =>
+  figures && { peakBytes: figures.peakBytes, growthBytes: figures.growthBytes };
+
+function ownJson({ kind, samples, lineTotals, scan, oom }: Recording): object | null {
+  switch (kind) {
+    case "steps": {
+      const steps = samples.flatMap(({ span, devices }) =>
+        span.kind === "line" ? devices.map((device) => ({ ...span.place, ...device })) : [],
+      );
+      return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
+    }
+    case "run":
+      return { lines: [...lineTotals.values()], oom: explained(oom) };
+    case "scan":
+      return scanJson(scan);
+  }
 }
 
 export function contractJson(recording: Recording): object {
-  switch (recording.kind) {
-    case "steps":
-      return { ...stepsJson(recording), notices: recording.notices };
-    case "run":
-      return { lines: [...recording.lineTotals.values()], oom: recording.oom, notices: recording.notices };
-    case "scan":
-      return { ...recording.scan, notices: recording.notices };
-  }
+  const { caughtOoms, inventory, platform, notices } = recording;
+  return {
+    ...ownJson(recording),
+    caughtOoms: caughtOoms.map(explained),
+    devices: deviceFigures(recording).map((figures) => ({ ...onDevice(figures), ...totalsJson(figures) })),
+    ...(inventory && { inventory: inventory.devices }),
+    platform,
+    notices,
+  };
+}
+
+export function comparisonJson(comparison: Comparison): object {
+  const devices = comparison.devices.map(({ before, after, ...on }) => ({
+    ...on,
+    before: totalsJson(before),
+    after: totalsJson(after),
+  }));
+  return { ...comparison, devices };
 }

@@ -23,6 +23,8 @@ export interface DeviceSample {
   collectedBytes: number;
   /** The change that watches and the console made during the previous stop. It is not part of `deltaBytes`. */
   debuggerBytes: number;
+  /** No longer reachable from the program's variables, and not yet collected. It is not part of `allocatedBytes`. */
+  garbageBytes?: number;
 }
 
 /** What ran between the previous stop and this one. Only a `line` may be shown as one line's delta. */
@@ -42,8 +44,35 @@ export interface Sample {
 
 export type RecordingKind = "steps" | "scan" | "run";
 
+export interface DeviceInfo {
+  device: string;
+  rank?: number;
+  /** `NVIDIA A100-SXM4-40GB` */
+  name: string | null;
+  capacityBytes: number | null;
+}
+
+/** What the program ran on. Never a host name or an environment variable. */
+export interface Platform {
+  /** By name: `Python`, `PyTorch`, `CUDA`, `Memstep` and so on. */
+  versions: Record<string, string>;
+  devices: DeviceInfo[];
+}
+
+/** What each line's live bytes rose by, over some iterations in which every block's line was known. */
+export interface Growth {
+  device: string;
+  rank?: number;
+  iterations: number;
+  /** Largest first. */
+  lines: (Place & { bytes: number })[];
+}
+
 export interface Recording {
   kind: RecordingKind;
+  /** True when it was made from a PyTorch snapshot. That has no iterations, and its `hits` count allocations. */
+  fromSnapshot: boolean;
+  platform: Platform;
   /** The script, module or command, for titles. */
   program: string;
   /** Each file's text as it ran, by absolute path. */
@@ -65,6 +94,8 @@ export interface Recording {
   inventory: Inventory | null;
   /** The latest for each device. */
   peaks: Peak[];
+  /** The latest for each device and process. */
+  growths: Growth[];
   /** What could not be measured, and why. */
   notices: string[];
   /** Set while a scan runs. */
@@ -75,7 +106,9 @@ export interface Recording {
 
 /** A recording is a `start` and the entries after it, applied in order. Entries are plain JSON. */
 export type Entry =
-  | { type: "start"; version: number; kind: RecordingKind; program: string }
+  | { type: "start"; version: number; kind: RecordingKind; program: string; fromSnapshot?: boolean }
+  /** Adds to what earlier ones said. */
+  | { type: "platform"; platform: Platform }
   | { type: "source"; file: string; text: string }
   | { type: "sample"; sample: Sample }
   /** Each replaces the earlier total of its line. */
@@ -89,6 +122,7 @@ export type Entry =
   | { type: "caughtOutOfMemory"; oom: OutOfMemory }
   | { type: "inventory"; inventory: Inventory }
   | { type: "peak"; peak: Peak }
+  | { type: "growth"; growth: Growth }
   | { type: "notice"; message: string }
   | { type: "scanProgress"; progress: ScanProgress | null }
   | { type: "scan"; report: ScanReport }
@@ -97,6 +131,8 @@ export type Entry =
 export function emptyRecording(kind: RecordingKind = "steps", program = ""): Recording {
   return {
     kind,
+    fromSnapshot: false,
+    platform: { versions: {}, devices: [] },
     program,
     sources: new Map(),
     samples: [],
@@ -109,6 +145,7 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
     caughtOoms: [],
     inventory: null,
     peaks: [],
+    growths: [],
     notices: [],
     scanProgress: null,
     scan: null,
@@ -124,10 +161,18 @@ function extendTimeline(timelines: Timeline[], more: Timeline): void {
   if (timeline.points.length > MAX_TIMELINE_POINTS) timeline.points = thinTimeline(timeline.points);
 }
 
+function mergedPlatform(earlier: Platform, later: Platform): Platform {
+  const devices = new Map([...earlier.devices, ...later.devices].map((each) => [`${each.rank} ${each.device}`, each]));
+  return { versions: { ...earlier.versions, ...later.versions }, devices: [...devices.values()] };
+}
+
 export function applyEntry(recording: Recording, entry: Entry): void {
   switch (entry.type) {
     case "start":
-      Object.assign(recording, emptyRecording(entry.kind, entry.program));
+      Object.assign(recording, emptyRecording(entry.kind, entry.program), { fromSnapshot: !!entry.fromSnapshot });
+      break;
+    case "platform":
+      recording.platform = mergedPlatform(recording.platform, entry.platform);
       break;
     case "source":
       recording.sources.set(entry.file, entry.text);
@@ -162,6 +207,11 @@ export function applyEntry(recording: Recording, entry: Entry): void {
     case "peak":
       recording.peaks = [...recording.peaks.filter(({ device }) => device !== entry.peak.device), entry.peak];
       break;
+    case "growth": {
+      const isOther = ({ device, rank }: Growth) => device !== entry.growth.device || rank !== entry.growth.rank;
+      recording.growths = [...recording.growths.filter(isOther), entry.growth];
+      break;
+    }
     case "notice":
       if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
         recording.notices.push(entry.message);
@@ -180,10 +230,18 @@ export function applyEntry(recording: Recording, entry: Entry): void {
   }
 }
 
+export function recordingOf(entries: Iterable<Entry>): Recording {
+  const recording = emptyRecording();
+  for (const entry of entries) applyEntry(recording, entry);
+  return recording;
+}
+
 /** The entries that rebuild `recording`. */
 export function entriesOf(recording: Recording): Entry[] {
+  const { kind, program, fromSnapshot, platform } = recording;
   const entries: Entry[] = [
-    { type: "start", version: FORMAT_VERSION, kind: recording.kind, program: recording.program },
+    { type: "start", version: FORMAT_VERSION, kind, program, ...(fromSnapshot && { fromSnapshot }) },
+    { type: "platform", platform },
     ...[...recording.sources].map(([file, text]): Entry => ({ type: "source", file, text })),
     ...recording.notices.map((message): Entry => ({ type: "notice", message })),
     ...recording.samples.map((sample): Entry => ({ type: "sample", sample })),
@@ -192,6 +250,7 @@ export function entriesOf(recording: Recording): Entry[] {
     ...recording.iterationDetails.map((detail): Entry => ({ type: "iterationDetail", detail })),
     ...recording.caughtOoms.map((oom): Entry => ({ type: "caughtOutOfMemory", oom })),
     ...recording.peaks.map((peak): Entry => ({ type: "peak", peak })),
+    ...recording.growths.map((growth): Entry => ({ type: "growth", growth })),
   ];
   if (recording.inventory) entries.push({ type: "inventory", inventory: recording.inventory });
   if (recording.lineTotals.size) entries.push({ type: "lineTotals", lines: [...recording.lineTotals.values()] });

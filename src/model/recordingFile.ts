@@ -29,10 +29,12 @@ const sample = z.object({
       peakBytes: maybeNumber,
       collectedBytes: number,
       debuggerBytes: number,
+      garbageBytes: z.optional(number),
     }),
   ),
 });
 
+const bytesByLine = z.array(z.object({ ...at, bytes: number }));
 const role = z.enum(ROLES);
 const parts = z.partialRecord(z.enum(PARTS), number);
 const tensor = z.object({
@@ -56,7 +58,7 @@ const deviceInventory = z.object({
   parts,
   sinceStop: changes,
   sinceMark: changes,
-  allocatedByLine: z.array(z.object({ ...at, bytes: number })),
+  allocatedByLine: bytesByLine,
   missing: z.array(text),
 });
 const peak = z.object({
@@ -136,9 +138,20 @@ const point = z.object({
 });
 const steps = z.array(z.object({ ...at, allocatedBytes: number }));
 const progress = z.object({ phase: z.enum(["starting", "preparing", "watching", "ending"]), message: text });
+const platform = z.object({
+  versions: z.record(text, text),
+  devices: z.array(z.object({ ...onDevice, name: maybeText, capacityBytes: maybeNumber })),
+});
 
 const entry = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("start"), version: number, kind: z.enum(["steps", "scan", "run"]), program: text }),
+  z.object({
+    type: z.literal("start"),
+    version: number,
+    kind: z.enum(["steps", "scan", "run"]),
+    program: text,
+    fromSnapshot: z.optional(flag),
+  }),
+  z.object({ type: z.literal("platform"), platform }),
   z.object({ type: z.literal("source"), file: text, text }),
   z.object({ type: z.literal("sample"), sample }),
   z.object({ type: z.literal("lineTotals"), lines: z.array(lineTotal) }),
@@ -162,11 +175,17 @@ const entry = z.discriminatedUnion("type", [
     inventory: z.object({ sampleId: maybeNumber, devices: z.array(deviceInventory) }),
   }),
   z.object({ type: z.literal("peak"), peak }),
+  z.object({ type: z.literal("growth"), growth: z.object({ ...onDevice, iterations: number, lines: bytesByLine }) }),
   z.object({ type: z.literal("notice"), message: text }),
   z.object({ type: z.literal("scanProgress"), progress: z.nullable(progress) }),
   z.object({ type: z.literal("scan"), report }),
   z.object({ type: z.literal("end") }),
 ]);
+
+const ENTRY_TYPES = new Set<string>(entry.def.options.flatMap((option) => option.shape.type.def.values));
+
+/** How Memstep starts a sample's line, so that a reader can tell one without parsing it. */
+export const SAMPLE_PREFIX = '{"type":"sample",';
 
 export function encodeRecording(recording: Recording): string {
   return entriesOf(recording)
@@ -185,6 +204,12 @@ function parseJson(line: string): unknown {
 /** Null for a line that is damaged. */
 export function decodeEntry(line: string): Entry | null {
   return entry.safeParse(parseJson(line)).data ?? null;
+}
+
+/** Whether a later release wrote this line. New types of entry do not change the format's version. */
+export function hasUnknownType(line: string): boolean {
+  const type = /^\{"type":"(\w+)"/.exec(line)?.[1];
+  return type !== undefined && !ENTRY_TYPES.has(type) && parseJson(line) !== null;
 }
 
 /** Checks a file's first line. `name` is for the message. */

@@ -1,13 +1,14 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 
-const MAX_LINE_LENGTH = 64 << 20;
+export const MAX_LINE_LENGTH = 64 << 20;
 const buffer = Buffer.alloc(1 << 18);
 
-/** Reads the whole lines that have been added to a file, in constant memory. */
+/** Reads the whole lines that have been added to a file, in constant memory. An overlong line is cut short. */
 export class LineTail {
   offset = 0;
-  private partial = "";
+  /** What follows the last line feed. */
+  partial = "";
   private readonly decoder = new StringDecoder("utf8");
 
   constructor(private readonly file: string) {}

@@ -1,9 +1,17 @@
 import { parse } from "dotenv";
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { delimiter, dirname, resolve } from "node:path";
 import { UserError, type Launch } from "../model/launch";
 import { activateConda } from "./conda";
-import { checkInterpreter, condaPrefixOf, findInterpreter, type Environment } from "./interpreter";
+import {
+  checkInterpreter,
+  condaPrefixOf,
+  environmentInterpreter,
+  findInterpreter,
+  findOnPath,
+  pathVariable,
+  type Environment,
+} from "./interpreter";
 
 export interface ResolvedLaunch {
   /** The interpreter and its options. */
@@ -29,6 +37,27 @@ function readEnvFile(file: string, base: Environment): Environment {
   return variables;
 }
 
+async function pythonEnvironment(
+  chosen: string | undefined,
+  cwd: string,
+  script?: string,
+): Promise<[string, Environment]> {
+  const python = findInterpreter(chosen, cwd, process.env);
+  const condaPrefix = condaPrefixOf(python);
+  const env = condaPrefix ? await activateConda(condaPrefix, python, process.env) : process.env;
+  await checkInterpreter(python, script, env);
+  return [python, env];
+}
+
+/** A command such as `uv run` brings its own Python, so none is required. One that PATH lacks may be in `./.venv`. */
+function commandEnvironment([command = ""]: string[], cwd: string): [string, Environment] {
+  const { env } = process;
+  const python = environmentInterpreter(cwd, env);
+  if (!python || findOnPath(command, env)) return [python ?? "python3", env];
+  const path = pathVariable(env);
+  return [python, { ...env, [path]: [dirname(python), env[path]].filter(Boolean).join(delimiter) }];
+}
+
 /** Checks everything that can be checked before a process starts. */
 export async function resolveLaunch(launch: Launch): Promise<ResolvedLaunch> {
   const cwd = resolve(launch.cwd ?? ".");
@@ -43,12 +72,10 @@ export async function resolveLaunch(launch: Launch): Promise<ResolvedLaunch> {
   const [chosen, ...options] = [launch.python ?? []].flat();
   const isolating = options.find((option) => ISOLATING_OPTION.test(option));
   if (isolating) throw new UserError(`With ${isolating}, Python would not load Memstep's probe. Remove that option.`);
-  const python = findInterpreter(chosen, cwd, process.env);
-  const condaPrefix = condaPrefixOf(python);
-  let env: Environment = condaPrefix ? await activateConda(condaPrefix, python, process.env) : { ...process.env };
-  await checkInterpreter(python, program, env);
+  const [python, base] =
+    launch.command && !chosen ? commandEnvironment(launch.command, cwd) : await pythonEnvironment(chosen, cwd, program);
 
-  env = { ...env, ...(launch.envFile ? readEnvFile(resolve(cwd, launch.envFile), env) : {}) };
+  const env = { ...base, ...(launch.envFile ? readEnvFile(resolve(cwd, launch.envFile), base) : {}) };
   for (const [name, value] of Object.entries(launch.env ?? {})) env[name] = value === null ? undefined : String(value);
   return { python: [python, ...options], cwd, env, program, title };
 }

@@ -1,4 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
+// eslint-disable-next-line no-restricted-imports -- The manifest is no folder of the core.
+import { version } from "../../package.json";
 import { UserError } from "../model/launch";
 import { sourceLines, type Place } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
@@ -14,7 +16,7 @@ export function realPath(file: string): string {
   }
 }
 
-function readFromDisk(file: string): string | undefined {
+export function readFromDisk(file: string): string | undefined {
   try {
     return statSync(file).size <= MAX_SOURCE_BYTES ? readFileSync(file, "utf8") : undefined;
   } catch {
@@ -40,6 +42,10 @@ export class Sources {
   onRecord(record: ProbeRecord): void {
     if (record.type === "source") this.loadedText.set(realPath(record.file), record.text);
     else if (record.type === "notice") this.recorder.add(record);
+    else if (record.type === "platform") {
+      const versions = { ...record.platform.versions, Memstep: version };
+      this.recorder.add({ ...record, platform: { ...record.platform, versions } });
+    }
   }
 
   record(file: string): void {

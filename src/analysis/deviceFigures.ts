@@ -1,0 +1,198 @@
+// The figures by which runs are compared and held to limits, whichever command made the recording.
+import type { Place } from "../model/place";
+import type { Recording } from "../model/recording";
+import type { TimelinePoint } from "../model/run";
+import { compareDevices } from "./lineHistories";
+
+const WARM_UP_ITERATIONS = 2;
+const LEAST_FLOORS = 6;
+
+export interface OnDevice {
+  device: string;
+  rank?: number;
+}
+
+export interface CurvePoint {
+  /** In the unit that `DeviceFigures.axis` names. */
+  x: number;
+  allocatedBytes: number;
+  peakBytes: number;
+}
+
+export interface DeviceFigures extends OnDevice {
+  /** The highest that was seen. */
+  peakBytes: number;
+  /** The steady rise of memory between iterations: 0 when it levels off, and null when too few were seen. */
+  growthBytes: number | null;
+  axis: "iteration" | "seconds" | "step";
+  curve: CurvePoint[];
+}
+
+export interface LineFigure extends Place, OnDevice {
+  /** Its mean delta. A scan has none, and gives what the line leaves behind in an iteration. */
+  bytes: number;
+  /** The part of `bytes` that no other line of the user's accounts for. */
+  ownBytes: number;
+  /** Null in a scan. */
+  hits: number | null;
+  /** Whether some executions may have gone unmeasured. */
+  sampled?: boolean;
+  /** The highest rise above the line's start, where that is known. */
+  peakBytes: number | null;
+}
+
+interface Floor {
+  iteration: number;
+  bytes: number;
+}
+
+export function sameDevice(a: OnDevice, b: OnDevice): boolean {
+  return a.device === b.device && a.rank === b.rank;
+}
+
+/** Only the device and rank, and no `rank` key where there is none. */
+export function onDevice({ device, rank }: OnDevice): OnDevice {
+  return rank === undefined ? { device } : { device, rank };
+}
+
+/** The lowest floors of three equal parts must each rise, so that one jump, or a sawtooth, is no growth. */
+function steadyRise(floors: Floor[]): number {
+  const third = (index: number) => floors.slice((index * floors.length) / 3, ((index + 1) * floors.length) / 3);
+  const lowest = (part: Floor[]) => part.reduce((low, floor) => (floor.bytes < low.bytes ? floor : low));
+  const [first, middle, last] = [lowest(third(0)), lowest(third(1)), lowest(third(2))];
+  const rises = first.bytes < middle.bytes && middle.bytes < last.bytes && last.bytes < (floors.at(-1)?.bytes ?? 0);
+  return rises && last.iteration > first.iteration
+    ? (last.bytes - first.bytes) / (last.iteration - first.iteration)
+    : 0;
+}
+
+function growthOf(allFloors: Floor[]): number | null {
+  const floors = allFloors.filter(({ iteration }) => iteration > WARM_UP_ITERATIONS);
+  if (floors.length < LEAST_FLOORS) return null;
+  const laterHalf = floors.slice(floors.length / 2);
+  return steadyRise(floors) || (laterHalf.length < LEAST_FLOORS ? 0 : steadyRise(laterHalf));
+}
+
+function figures(on: OnDevice, axis: DeviceFigures["axis"], curve: CurvePoint[], growth: number | null): DeviceFigures {
+  const peakBytes = curve.reduce((highest, point) => Math.max(highest, point.peakBytes, point.allocatedBytes), 0);
+  return { ...onDevice(on), peakBytes, growthBytes: growth, axis, curve };
+}
+
+/** A reading from the middle of an iteration would draw as a jump, so only its peak is kept, in the next point. */
+function curveOverIterations(points: TimelinePoint[]): CurvePoint[] {
+  const curve: CurvePoint[] = [];
+  let peakBytes = 0;
+  for (const point of points) {
+    peakBytes = Math.max(peakBytes, point.peakBytes, point.allocatedBytes);
+    if (point.floorBytes === null) continue;
+    curve.push({ x: point.iteration, allocatedBytes: point.floorBytes, peakBytes });
+    peakBytes = 0;
+  }
+  const last = curve.at(-1);
+  if (last) last.peakBytes = Math.max(last.peakBytes, peakBytes);
+  return curve;
+}
+
+function fromTimelines({ timelines }: Recording): DeviceFigures[] {
+  return timelines.map((timeline) => {
+    const { points } = timeline;
+    const floors = points.flatMap(({ iteration, floorBytes: bytes }) => (bytes === null ? [] : { iteration, bytes }));
+    if (floors.length > 1) return figures(timeline, "iteration", curveOverIterations(points), growthOf(floors));
+    const curve = points.map(({ seconds: x, allocatedBytes, peakBytes }) => ({ x, allocatedBytes, peakBytes }));
+    return figures(timeline, "seconds", curve, null);
+  });
+}
+
+function fromSamples({ samples }: Recording): DeviceFigures[] {
+  const curves = new Map<string, CurvePoint[]>();
+  for (const { id, devices } of samples) {
+    for (const { device, allocatedBytes, peakBytes } of devices) {
+      if (!curves.has(device)) curves.set(device, []);
+      curves.get(device)?.push({ x: id, allocatedBytes, peakBytes: peakBytes ?? allocatedBytes });
+    }
+  }
+  return [...curves].map(([device, curve]) => figures({ device }, "step", curve, null));
+}
+
+function fromScan({ scan }: Recording): DeviceFigures[] {
+  if (!scan) return [];
+  return scan.curves.map(({ device, points }) => {
+    const byRank = new Map<number | undefined, number>();
+    for (const { rank, bytesPerIteration } of scan.findings.filter((finding) => finding.device === device)) {
+      byRank.set(rank, (byRank.get(rank) ?? 0) + bytesPerIteration);
+    }
+    const growth = scan.verdict === "inconclusive" ? null : Math.max(0, ...byRank.values());
+    const curve = points.map(({ iteration: x, allocatedBytes }) => ({ x, allocatedBytes, peakBytes: allocatedBytes }));
+    return figures({ device }, "iteration", curve, growth);
+  });
+}
+
+/** Each device that held memory, accelerators first. */
+export function deviceFigures(recording: Recording): DeviceFigures[] {
+  const [timelines, samples, scan] = [fromTimelines(recording), fromSamples(recording), fromScan(recording)];
+  const byPreference = { run: [timelines, scan], steps: [samples, timelines], scan: [scan, timelines] }[recording.kind];
+  const devices: DeviceFigures[] = [];
+  for (const each of byPreference.flat()) {
+    const known = devices.find((other) => sameDevice(other, each));
+    if (!known) devices.push(each);
+    else {
+      known.peakBytes = Math.max(known.peakBytes, each.peakBytes);
+      known.growthBytes ??= each.growthBytes;
+    }
+  }
+  return devices
+    .filter(({ peakBytes }) => peakBytes > 0)
+    .sort((a, b) => compareDevices(a.device, b.device) || (a.rank ?? 0) - (b.rank ?? 0));
+}
+
+/** The accelerator with the highest peak, or else the CPU. Devices are never summed. */
+export function fullestDevice(devices: DeviceFigures[]): DeviceFigures | undefined {
+  const accelerators = devices.filter(({ device }) => device !== "cpu");
+  return (accelerators.length ? accelerators : devices).toSorted((a, b) => b.peakBytes - a.peakBytes)[0];
+}
+
+function steppedLines({ samples }: Recording): Map<string, LineFigure> {
+  const lines = new Map<string, LineFigure & { hits: number; netBytes: number }>();
+  for (const { span, devices } of samples) {
+    if (span.kind !== "line") continue;
+    for (const { device, deltaBytes, allocatedBytes, peakBytes: highest } of devices) {
+      const at = { ...span.place, device };
+      const earlier = lines.get(lineKey(at));
+      const [hits, netBytes] = [(earlier?.hits ?? 0) + 1, (earlier?.netBytes ?? 0) + deltaBytes];
+      const rise = highest === null ? null : highest - (allocatedBytes - deltaBytes);
+      const peakBytes = rise === null ? (earlier?.peakBytes ?? null) : Math.max(rise, earlier?.peakBytes ?? 0);
+      const bytes = netBytes / hits;
+      lines.set(lineKey(at), { ...at, bytes, ownBytes: bytes, hits, netBytes, peakBytes });
+    }
+  }
+  return lines;
+}
+
+function leakingLines({ scan }: Recording): LineFigure[] {
+  const lines = new Map<string, LineFigure>();
+  for (const finding of scan?.findings ?? []) {
+    for (const { file, line, bytesPerIteration } of finding.allocatedAt) {
+      const at = { file, line, ...onDevice(finding) };
+      const bytes = (lines.get(lineKey(at))?.bytes ?? 0) + bytesPerIteration;
+      lines.set(lineKey(at), { ...at, bytes, ownBytes: bytes, hits: null, peakBytes: null });
+    }
+  }
+  return [...lines.values()];
+}
+
+/** One figure for each line and device. A line that was both stepped and run past has the one with more executions. */
+export function lineFigures(recording: Recording): LineFigure[] {
+  if (recording.kind === "scan") return leakingLines(recording);
+  const lines = steppedLines(recording);
+  for (const total of recording.lineTotals.values()) {
+    const { file, line, hits, sampled, peakBytes } = total;
+    if (hits <= (lines.get(lineKey(total))?.hits ?? 0)) continue;
+    const [bytes, ownBytes] = [total.netBytes / hits, total.ownBytes / hits];
+    lines.set(lineKey(total), { file, line, ...onDevice(total), bytes, ownBytes, hits, sampled, peakBytes });
+  }
+  return [...lines.values()];
+}
+
+export function lineKey({ file, line, device, rank }: Place & OnDevice): string {
+  return `${rank} ${device} ${line} ${file}`;
+}

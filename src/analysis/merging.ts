@@ -1,0 +1,121 @@
+// Several processes' recordings as one. Their figures are told apart by rank, and never summed.
+import { UserError } from "../model/launch";
+import { applyEntry, entriesOf, recordingOf, type Entry, type Recording } from "../model/recording";
+import type { ScanReport, Verdict } from "../model/scanReport";
+import { formatCount } from "./sizes";
+
+const WORST_FIRST: Verdict[] = ["oom", "leak", "cycle", "inconclusive", "clean"];
+
+type Ranked = <T extends { rank?: number }>(measurement: T) => T;
+
+function ranksIn({ timelines, lineTotals, platform, scan }: Recording): Set<number | undefined> {
+  const measurements = [...timelines, ...lineTotals.values(), ...platform.devices, ...(scan?.findings ?? [])];
+  return new Set(measurements.map(({ rank }) => rank));
+}
+
+/** A process keeps its launcher's rank. One with none, or with a rank that is taken, gets the lowest that is free. */
+function rankers(recordings: Recording[]): Ranked[] {
+  const claimed = new Set(recordings.flatMap((recording) => [...ranksIn(recording)]));
+  const given = new Set<number>();
+  let lowestFree = 0;
+  const give = (wanted: number | undefined) => {
+    while (claimed.has(lowestFree) || given.has(lowestFree)) lowestFree++;
+    const rank = wanted === undefined || given.has(wanted) ? lowestFree : wanted;
+    given.add(rank);
+    return rank;
+  };
+  return recordings.map((recording) => {
+    const ranks = new Map([...ranksIn(recording)].map((rank) => [rank, give(rank)]));
+    const [first = give(undefined)] = ranks.values();
+    return (measurement) => ({ ...measurement, rank: ranks.get(measurement.rank) ?? first });
+  });
+}
+
+function mergedScan(earlier: ScanReport | null, later: ScanReport): ScanReport {
+  if (!earlier) return later;
+  const worse = WORST_FIRST.indexOf(later.verdict) < WORST_FIRST.indexOf(earlier.verdict) ? later : earlier;
+  const findings = [...earlier.findings, ...later.findings].sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
+  return { ...worse, findings, notes: [...earlier.notes, ...later.notes] };
+}
+
+/** Null for what the whole has already. */
+function rankedEntry(entry: Entry, ranked: Ranked, whole: Recording): Entry | null {
+  // An inventory and a peak have no field for a rank, so it goes in their device's name.
+  const named = <T extends { device: string }>(each: T): T => {
+    const { rank } = ranked<{ rank?: number }>({});
+    return { ...each, device: `${each.device} rank ${rank}` };
+  };
+  switch (entry.type) {
+    case "platform":
+      return { ...entry, platform: { ...entry.platform, devices: entry.platform.devices.map(ranked) } };
+    case "lineTotals":
+      return { ...entry, lines: entry.lines.map(ranked) };
+    case "timeline":
+      return { ...entry, timeline: ranked(entry.timeline) };
+    case "iterationDetail":
+      return { ...entry, detail: ranked(entry.detail) };
+    case "growth":
+      return { ...entry, growth: ranked(entry.growth) };
+    case "outOfMemory":
+    case "caughtOutOfMemory":
+      return { ...entry, oom: ranked(entry.oom) };
+    case "peak":
+      return { ...entry, peak: named(entry.peak) };
+    case "inventory": {
+      const devices = [...(whole.inventory?.devices ?? []), ...entry.inventory.devices.map(named)];
+      return { ...entry, inventory: { sampleId: null, devices } };
+    }
+    case "scan": {
+      const { findings, notes, oom } = entry.report;
+      const report = {
+        ...entry.report,
+        findings: findings.map(ranked),
+        notes: notes.map(ranked),
+        oom: oom && ranked(oom),
+      };
+      return { ...entry, report: mergedScan(whole.scan, report) };
+    }
+    case "start":
+    case "end":
+      return null;
+    default:
+      return entry;
+  }
+}
+
+export function mergeRecordings(recordings: Recording[]): Recording {
+  const [first] = recordings;
+  if (!first) throw new UserError("Name a recording to open.");
+  if (recordings.length === 1) return first;
+  if (
+    recordings.some(
+      ({ kind, fromSnapshot }) => kind === "steps" || kind !== first.kind || fromSnapshot !== first.fromSnapshot,
+    )
+  ) {
+    throw new UserError(
+      "Only runs, only scans or only snapshots open together, as the ranks of one job. Open these one by one.",
+    );
+  }
+  const whole = recordingOf(entriesOf(first).slice(0, 1));
+  const rankedBy = rankers(recordings);
+  recordings.forEach((recording, index) => {
+    for (const entry of entriesOf(recording)) {
+      if (entry.type === "source" && (whole.sources.get(entry.file) ?? entry.text) !== entry.text) {
+        applyEntry(whole, {
+          type: "notice",
+          message: `The ranks ran different texts of ${entry.file}. The last is shown.`,
+        });
+      }
+      const ranked = rankedEntry(entry, rankedBy[index] as Ranked, whole);
+      if (ranked) applyEntry(whole, ranked);
+    }
+  });
+  const ranOut = recordings.filter(({ oom }) => oom).length;
+  if (ranOut > 1)
+    applyEntry(whole, {
+      type: "notice",
+      message: `${formatCount(ranOut)} ranks ran out of memory. The first is shown.`,
+    });
+  if (recordings.every(({ ended }) => ended)) applyEntry(whole, { type: "end" });
+  return whole;
+}

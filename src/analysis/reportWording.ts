@@ -1,0 +1,122 @@
+// What the terminal's text and Markdown both say.
+import { PARTS, ROLES, type DeviceInventory, type Parts, type Role } from "../model/inventory";
+import { placeLabel } from "../model/place";
+import type { Recording } from "../model/recording";
+import type { Finding, OutOfMemory } from "../model/scanReport";
+import type { Comparison, LineChange } from "./comparison";
+import { lineFigures, sameDevice, type LineFigure, type OnDevice } from "./deviceFigures";
+import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
+import { deviceLabel } from "./lineHistories";
+import { formatBytes, formatDelta } from "./sizes";
+
+const LINES_SHOWN = 15;
+
+export type Share = [label: string, bytes: number];
+
+/** The lines that do most to each device's memory, in the order of the source. */
+export function notableLines(recording: Recording): (on: OnDevice) => LineFigure[] {
+  const lines = lineFigures(recording);
+  const size = (line: LineFigure) => Math.max(Math.abs(line.ownBytes), line.peakBytes ?? 0);
+  return (on) =>
+    lines
+      .filter((line) => sameDevice(line, on) && size(line) >= 0.5)
+      .sort((a, b) => size(b) - size(a))
+      .slice(0, LINES_SHOWN)
+      .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+}
+
+/** A snapshot cannot tell a line's executions apart, so its lines have other figures than a run's. */
+export function lineColumns({ fromSnapshot }: Recording): {
+  titles: [string, string, string];
+  bytesOf: (line: LineFigure) => number;
+} {
+  return fromSnapshot
+    ? { titles: ["still held", "at most", "allocations"], bytesOf: ({ bytes, hits }) => bytes * (hits ?? 1) }
+    : { titles: ["mean", "peak", "measured"], bytesOf: ({ bytes }) => bytes };
+}
+
+export function changedLines({ lines }: Comparison): LineChange[] {
+  return lines.filter((line) => Math.abs(line.afterBytes - line.beforeBytes) >= 0.5).slice(0, LINES_SHOWN);
+}
+
+/** The tensors by role, and then every other part of the device's memory. */
+export function shares(roles: Partial<Record<Role, number>>, parts: Parts): Share[] {
+  const byRole = ROLES.map((role): Share => [ROLE_LABELS[role], roles[role] ?? 0]);
+  const hasRoles = ROLES.some((role) => role !== "other" && roles[role]);
+  const byPart = PARTS.filter((part) => part !== "tensors" || !hasRoles).map((part): Share => [
+    PART_LABELS[part],
+    parts[part] ?? 0,
+  ]);
+  return [...(hasRoles ? byRole : []), ...byPart].filter(([, bytes]) => bytes !== 0);
+}
+
+export function inventoryShares({ tensors, parts }: DeviceInventory): Share[] {
+  const roles: Partial<Record<Role, number>> = {};
+  for (const { role, bytes } of tensors) roles[role] = (roles[role] ?? 0) + bytes;
+  return shares(roles, parts);
+}
+
+export function inventoryHeadline({ device, allocatedBytes, reservedBytes }: DeviceInventory): string {
+  const reserved = reservedBytes === null ? "" : `, ${formatBytes(reservedBytes)} reserved`;
+  return `What was alive on ${device}: ${formatBytes(allocatedBytes)} allocated${reserved}`;
+}
+
+export function fatalOutOfMemory({ oom, scan }: Recording): OutOfMemory | null {
+  return scan?.oom ?? oom;
+}
+
+/** `+4.0 KiB per iteration` */
+export function growthText(bytes: number | null): string {
+  return bytes === null ? "unknown" : bytes === 0 ? "none" : `${formatDelta(bytes)} per iteration`;
+}
+
+/** `−64.0 MiB (−25%)` */
+function changeText(before: number, after: number): string {
+  if (before === after) return "no change";
+  const percent = Number(((100 * Math.abs(after - before)) / before).toFixed(1));
+  return (
+    formatDelta(after - before) + (before > 0 && percent ? ` (${after > before ? "+" : "\u2212"}${percent}%)` : "")
+  );
+}
+
+/** `Python 3.12.3 · PyTorch 2.13.0 · cuda:0 NVIDIA A100 (40.0 GiB)` */
+export function platformText({ platform }: Recording): string {
+  const versions = Object.entries(platform.versions).map(([name, version]) => `${name} ${version}`);
+  const devices = platform.devices.map((each) =>
+    [deviceLabel(each), each.name, each.capacityBytes && `(${formatBytes(each.capacityBytes)})`]
+      .filter(Boolean)
+      .join(" "),
+  );
+  return [...versions, ...devices].join(" · ");
+}
+
+/** A label, before, after and the change, for each device's peak and growth. */
+export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[][] {
+  const rows = devices.flatMap(({ before, after, ...on }) => {
+    const peaks = [before, after].map((side) => (side ? formatBytes(side.peakBytes) : "not used"));
+    const [earlier, later] = [before?.growthBytes ?? null, after?.growthBytes ?? null];
+    const growthChange = earlier === null || later === null ? "" : changeText(earlier, later);
+    return [
+      [`Peak on ${deviceLabel(on)}`, ...peaks, changeText(before?.peakBytes ?? 0, after?.peakBytes ?? 0)],
+      [`Growth on ${deviceLabel(on)}`, growthText(earlier), growthText(later), growthChange],
+    ];
+  });
+  const ranOut = [ranOutOfMemory.before, ranOutOfMemory.after];
+  return ranOut.includes(true) ? [...rows, ["Out of memory", ...ranOut.map((did) => (did ? "yes" : "no")), ""]] : rows;
+}
+
+/** Before, after and the change. A dash stands for a run in which the line was not measured. */
+export function lineChangeCells({ before, after, beforeBytes, afterBytes }: LineChange): [string, string, string] {
+  return [
+    before ? formatDelta(beforeBytes) : "–",
+    after ? formatDelta(afterBytes) : "–",
+    formatDelta(afterBytes - beforeBytes),
+  ];
+}
+
+/** `a leak of 4.0 KiB per iteration on cpu at train.py:21` */
+export function findingSummary(finding: Finding): string {
+  const place = finding.keptAt ?? finding.allocatedAt[0];
+  const what = `a ${finding.kind === "leak" ? "leak" : "reference cycle"} of ${formatBytes(finding.bytesPerIteration)}`;
+  return `${what} per iteration on ${deviceLabel(finding)}${place ? ` at ${placeLabel(place)}` : ""}`;
+}

@@ -1,0 +1,142 @@
+// A recording or a comparison, short enough for a bug report.
+import { compareRecordings, type FindingChange } from "../analysis/comparison";
+import { deviceFigures } from "../analysis/deviceFigures";
+import { deviceLabel } from "../analysis/lineHistories";
+import { explainOutOfMemory } from "../analysis/outOfMemory";
+import * as wording from "../analysis/reportWording";
+import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
+import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { sourceAt } from "../analysis/sourceText";
+import type { Breach } from "../model/breach";
+import { placeLabel, type Place } from "../model/place";
+import type { Recording } from "../model/recording";
+import type { Finding, OutOfMemory, ScanReport } from "../model/scanReport";
+import { homeHider, withoutHomeFolders } from "./homeFolders";
+import { code, document, list, prose, table } from "./markdownSyntax";
+
+const LINES_SHOWN = 3;
+const HOLDERS_SHOWN = 10;
+
+const placeCell = (place: Place | null) => (place ? code(placeLabel(place), true) : "");
+const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
+
+function withSource(place: Place, recording: Recording): string {
+  return `${code(placeLabel(place))} ${code(sourceAt(place, recording))}`.trim();
+}
+
+function sharesTable(shares: wording.Share[]): string {
+  return table(
+    ["Used for", "Size"],
+    1,
+    shares.map(([label, bytes]) => [label, formatBytes(bytes)]),
+  );
+}
+
+function outOfMemoryBlocks(oom: OutOfMemory, recording: Recording): string[] {
+  const { explanation, remedies } = explainOutOfMemory(oom);
+  const holders = oom.largest
+    .slice(0, HOLDERS_SHOWN)
+    .map(({ holder, allocatedAt, bytes }) => [
+      holder ? code(holder, true) : "unknown",
+      placeCell(allocatedAt),
+      formatBytes(bytes),
+    ]);
+  return [
+    `### ${prose(outOfMemoryHeadline(oom))}`,
+    withSource(oom, recording),
+    prose(explanation),
+    list(remedies.map(({ advice, savesBytes }) => `${prose(advice)} (saves up to ${formatBytes(savesBytes)})`)),
+    oom.figures ? sharesTable(wording.shares(oom.figures.roles, oom.figures.parts)) : "",
+    table(["Held by", "Allocated at", "Size"], 2, holders),
+  ];
+}
+
+function findingBlocks(finding: Finding, report: ScanReport, recording: Recording): string[] {
+  const { allocatedAt, keptAt, chain, fix } = finding;
+  const facts = [
+    ...allocatedAt.slice(0, LINES_SHOWN).map((place) => `Allocated at ${withSource(place, recording)}`),
+    keptAt && `Kept by ${withSource(keptAt, recording)}`,
+    chain.length > 0 && `Held via ${chain.map((link) => code(link)).join(" → ")}`,
+    fix && `Fix: ${prose(fix.advice)}${fix.edit ? ` ${code(fix.edit.after)}` : ""}`,
+  ];
+  return [`### ${prose(findingHeadline(finding, report))}`, list(facts.flatMap((fact) => fact || []))];
+}
+
+function scanBlocks(report: ScanReport, recording: Recording): string[] {
+  return [
+    `**${verdictHeadline(report)}.** ${prose(report.summary)}`,
+    ...report.findings.flatMap((finding) => findingBlocks(finding, report, recording)),
+    ...report.notes.map(({ message }) => `Note: ${prose(message)}`),
+  ];
+}
+
+function deviceBlocks(recording: Recording): string[] {
+  const linesOn = wording.notableLines(recording);
+  const columns = wording.lineColumns(recording);
+  return deviceFigures(recording).flatMap((device) => {
+    const growth = device.growthBytes === null ? "" : `, growth ${wording.growthText(device.growthBytes)}`;
+    const rows = linesOn(device).map((line) => [
+      placeCell(line),
+      code(sourceAt(line, recording), true),
+      formatDelta(columns.bytesOf(line)),
+      line.peakBytes === null ? "unknown" : formatDelta(line.peakBytes),
+      formatCount(line.hits ?? 0),
+    ]);
+    return [
+      `### ${prose(deviceLabel(device))}: highest seen ${formatBytes(device.peakBytes)}${growth}`,
+      table(["Line", "Source", ...columns.titles.map(capitalised)], 2, rows),
+    ];
+  });
+}
+
+export function markdownReport(original: Recording, breaches: Breach[] = []): string {
+  const hide = homeHider();
+  const recording = withoutHomeFolders(original, hide);
+  const { scan, inventory, caughtOoms, notices } = recording;
+  const oom = wording.fatalOutOfMemory(recording);
+  return document([
+    `## Memstep: ${code(recording.program)}`,
+    prose(wording.platformText(recording)),
+    ...breaches.map(({ message }) => `**Over the limit.** ${prose(hide(message))}`),
+    ...(oom ? outOfMemoryBlocks(oom, recording) : []),
+    ...(scan ? scanBlocks(scan, recording) : []),
+    ...(recording.kind === "scan" ? [] : deviceBlocks(recording)),
+    ...(inventory?.devices ?? []).flatMap((device) => [
+      `### ${prose(wording.inventoryHeadline(device))}`,
+      sharesTable(wording.inventoryShares(device)),
+    ]),
+    caughtOoms.length ? "### Errors that the program caught" : "",
+    list(caughtOoms.map((each) => prose(`${outOfMemoryHeadline(each)}. ${explainOutOfMemory(each).explanation}`))),
+    ...[...notices, ...(recording.ended ? [] : ["The recording has no end."])].map((notice) => `> ${prose(notice)}`),
+  ]);
+}
+
+function findingChangeItem(change: FindingChange): string {
+  const finding = change.status === "fixed" ? change.before : change.after;
+  const holder = finding.holder ? `, held by ${code(finding.holder)}` : "";
+  return `**${capitalised(change.status)}:** ${prose(wording.findingSummary(finding))}${holder}`;
+}
+
+export function markdownComparison(before: Recording, after: Recording): string {
+  const hide = homeHider();
+  const comparison = compareRecordings(withoutHomeFolders(before, hide), withoutHomeFolders(after, hide));
+  const lines = wording
+    .changedLines(comparison)
+    .map((line) => [
+      placeCell(line),
+      code(line.text, true),
+      prose(deviceLabel(line)),
+      ...wording.lineChangeCells(line),
+    ]);
+  return document([
+    `## Memstep: ${code(comparison.programs.before)} before, ${code(comparison.programs.after)} after`,
+    table(
+      ["", "Before", "After", "Change"],
+      1,
+      wording.comparisonRows(comparison).map((row) => row.map(prose)),
+    ),
+    list(comparison.findings.map(findingChangeItem)),
+    table(["Line", "Source", "Device", "Before", "After", "Change"], 3, lines) || "No line changed.",
+    ...comparison.caveats.map((caveat) => `> ${prose(caveat)}`),
+  ]);
+}
