@@ -2,6 +2,8 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
 import { UserError } from "./model/launch";
+import { compareCommand } from "./terminal/compareCommand";
+import { doctorCommand } from "./terminal/doctorCommand";
 import { reportCommand } from "./terminal/reportCommand";
 import { runCommand } from "./terminal/runCommand";
 import { scanCommand } from "./terminal/scanCommand";
@@ -9,6 +11,15 @@ import { stepsCommand } from "./terminal/stepsCommand";
 import { remark } from "./terminal/style";
 
 const COULD_NOT_RUN = 2;
+const HELP = `
+Examples:
+  memstep scan train.py --epochs 3                  find a leak, its line and its fix
+  memstep run --html memory.html train.py           see what every line does to memory
+  memstep steps --break train.py:21 train.py        step over ten lines from there
+  memstep compare before.memstep after.memstep      see what a change did
+  memstep doctor                                    check the setup
+
+Memstep's options come before the program's name. "memstep scan --help" lists a command's.`;
 
 // A reader that has left, as `head` does, must not keep the program from being ended.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
@@ -16,10 +27,12 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 const memstep = new Command("memstep")
   .description("Shows what each line of a training script does to GPU memory.")
   .version(version)
+  .addHelpText("after", HELP)
   .enablePositionalOptions()
   .exitOverride();
-for (const command of [stepsCommand(__dirname), scanCommand(__dirname), runCommand(__dirname), reportCommand()])
-  memstep.addCommand(command.exitOverride());
+for (const command of [scanCommand, runCommand, stepsCommand, reportCommand, compareCommand, doctorCommand]) {
+  memstep.addCommand(command(__dirname).exitOverride());
+}
 
 memstep.parseAsync().catch((error: Error) => {
   if (error instanceof UserError) remark(error.message);

@@ -2,11 +2,15 @@ import { Command, InvalidArgumentError } from "commander";
 import { resolve } from "node:path";
 import { UserError, type Launch } from "../model/launch";
 import type { Place } from "../model/place";
+import { addOutputOptions, type Outputs } from "./outputFiles";
 
-export interface ProgramOptions {
+export const PYTHON_OPTION = [
+  "--python <path>",
+  "the interpreter (default: VIRTUAL_ENV, CONDA_PREFIX, ./.venv, then PATH)",
+] as const;
+
+export interface ProgramOptions extends Outputs {
   python?: string;
-  json?: string;
-  out?: string;
   include?: string[];
   exclude?: string[];
 }
@@ -30,7 +34,7 @@ export function positiveNumber(text: string): number {
   return Number(text);
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** A command that runs a program. Everything from the program's name on belongs to the program. */
 export class ProgramCommand extends Command {
@@ -39,11 +43,10 @@ export class ProgramCommand extends Command {
   constructor(name: string) {
     super(name);
     this.usage("[options] PROGRAM")
-      .option("--python <path>", "the interpreter (default: VIRTUAL_ENV, CONDA_PREFIX, ./.venv, then PATH)")
-      .option("--json <file>", "write the result as JSON")
-      .option("--out <file>", "write the recording")
+      .option(...PYTHON_OPTION)
       .option("--include <path>", "count this file or folder as your own code (repeatable)", collect)
       .option("--exclude <path>", "count this file or folder as a library (repeatable)", collect);
+    addOutputOptions(this);
   }
 
   override parseOptions(args: string[]): ReturnType<Command["parseOptions"]> {

@@ -1,46 +1,101 @@
-import { accessSync, constants, existsSync, lstatSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import type { Command } from "commander";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { contractJson } from "../analysis/contract";
+import type { LimitsResult } from "../analysis/limits";
+import { linesCsv } from "../formats/csv";
+import { htmlReport } from "../formats/html";
+import { markdownReport } from "../formats/markdown";
+import { sarifReport } from "../formats/sarif";
+import { writeSnapshot } from "../formats/snapshotWriter";
 import { UserError } from "../model/launch";
 import type { Recording } from "../model/recording";
 import { encodeRecording } from "../model/recordingFile";
+import { readPageAssets } from "../session/pageAssets";
+import { saveFile } from "../session/saveFile";
+import { realPath } from "../session/sources";
 
-interface Outputs {
-  json?: string;
-  out?: string;
+const STANDARD_OUTPUT = "-";
+const DESCRIPTIONS = {
+  out: "the recording",
+  json: "the result as JSON",
+  html: "one page that opens offline",
+  markdown: "a summary for a bug report",
+  csv: "every line's figures",
+  sarif: "findings for code scanning",
+  snapshot: "a snapshot for PyTorch's memory_viz",
+};
+type Format = keyof typeof DESCRIPTIONS;
+const FORMATS = Object.keys(DESCRIPTIONS) as Format[];
+
+export type Outputs = Partial<Record<Format, string>>;
+export type Writers = Partial<Record<Format, () => string | Uint8Array>>;
+
+export const jsonText = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+
+export function addOutputOptions(command: Command, formats = FORMATS): void {
+  command.optionsGroup("Files to write (- is standard output):");
+  for (const format of formats) command.option(`--${format} <file>`, DESCRIPTIONS[format]);
+  command.optionsGroup("Options:");
+}
+
+function named(outputs: Outputs): [Format, string][] {
+  return FORMATS.flatMap((format): [Format, string][] =>
+    outputs[format] === undefined ? [] : [[format, outputs[format]]],
+  );
 }
 
 /** Called before the program runs, so that an hour's result is not lost to a mistyped folder. */
-export function checkOutputs({ json, out }: Outputs): void {
-  for (const [option, file] of [
-    ["--json", json],
-    ["--out", out],
-  ]) {
-    if (file === undefined) continue;
-    if (file.endsWith(".py")) throw new UserError(`${option} would overwrite ${file}. Give it a file name of its own.`);
+export function checkOutputs(outputs: Outputs, inputs: string[] = []): void {
+  const taken = new Set(inputs.map((file) => realPath(resolve(file))));
+  for (const [format, file] of named(outputs)) {
+    const path = realPath(resolve(file));
+    const isPrecious = file.endsWith(".py") || (format !== "out" && file.endsWith(".memstep") && existsSync(path));
+    if (isPrecious || taken.has(path))
+      throw new UserError(`--${format} would overwrite ${file}. Give it a file name of its own.`);
+    if (file.startsWith("--")) throw new UserError(`--${format} needs a file's name, and is followed by ${file}.`);
     try {
-      if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new Error("a folder");
-      accessSync(existsSync(file) ? file : dirname(resolve(file)), constants.W_OK);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (stats?.isDirectory()) throw new Error("a folder");
+      if (stats?.isFile() !== false) taken.add(path);
+      if (file !== STANDARD_OUTPUT) accessSync(stats ? path : dirname(path), constants.W_OK);
     } catch {
-      throw new UserError(`${option} cannot write ${resolve(file)}. Name a file in a folder that you can write to.`);
+      throw new UserError(`--${format} cannot write ${path}. Name a file in a folder that you can write to.`);
     }
   }
 }
 
-function writeWhole(file: string, text: string): void {
-  const partial = `${file}.${process.pid}.partial`;
-  try {
-    // A pipe, a link or /dev/stdout must be written to, not replaced.
-    if (lstatSync(file, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(file, text);
-    writeFileSync(partial, text);
-    renameSync(partial, file);
-  } catch (error) {
-    rmSync(partial, { force: true });
-    throw new UserError(`${resolve(file)} could not be written: ${(error as Error).message}`);
-  }
+/** The text goes to standard error when a file has taken standard output. */
+export function textStream(outputs: Outputs): NodeJS.WriteStream {
+  return named(outputs).some(([, file]) => file === STANDARD_OUTPUT || file === "/dev/stdout")
+    ? process.stderr
+    : process.stdout;
 }
 
-export function writeOutputs({ json, out }: Outputs, recording: Recording): void {
-  if (json !== undefined) writeWhole(json, `${JSON.stringify(contractJson(recording), null, 2)}\n`);
-  if (out !== undefined) writeWhole(out, encodeRecording(recording));
+/** One file that fails does not cost the others. */
+export function writeFiles(outputs: Outputs, writers: Writers): void {
+  const failures: string[] = [];
+  for (const [format, file] of named(outputs)) {
+    try {
+      const data = writers[format]?.() ?? "";
+      if (file === STANDARD_OUTPUT) process.stdout.write(data);
+      else saveFile(file, data);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      failures.push(error.message);
+    }
+  }
+  if (failures.length) throw new UserError(failures.join(" "));
+}
+
+export function writeOutputs(outputs: Outputs, recording: Recording, distDir: string, limits?: LimitsResult): void {
+  writeFiles(outputs, {
+    out: () => encodeRecording(recording),
+    json: () => jsonText({ ...contractJson(recording), limits }),
+    html: () => htmlReport(recording, readPageAssets(distDir)),
+    markdown: () => markdownReport(recording, limits?.breaches),
+    csv: () => linesCsv(recording),
+    sarif: () => sarifReport(recording, realPath(process.cwd()), limits?.breaches),
+    snapshot: () => writeSnapshot(recording),
+  });
 }

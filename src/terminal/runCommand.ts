@@ -1,26 +1,33 @@
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
 import { ProgramCommand, type ProgramOptions } from "./arguments";
+import { addLimitOptions, holdToLimits, readLimits, type LimitOptions } from "./limitOptions";
 import { checkOutputs, writeOutputs } from "./outputFiles";
-import { runText } from "./runText";
+import { resultText } from "./reportText";
 import { painter, remark } from "./style";
 
 // A terminal sends these to a whole process group; a scheduler sends the others to one process.
 const GROUP_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGHUP", "SIGWINCH"];
 const PROCESS_SIGNALS: NodeJS.Signals[] = ["SIGTERM", "SIGUSR1", "SIGUSR2"];
+const HELP = `
+Exits with the program's code; when that is 0 and a limit was passed, with 1.
+
+Examples:
+  memstep run --out night.memstep train.py --epochs 90
+  memstep run --max-peak 10GiB --max-growth 1KiB --sarif memory.sarif train.py
+  memstep run --baseline main.memstep -- torchrun train.py`;
 
 export function runCommand(distDir: string): ProgramCommand {
   const command = new ProgramCommand("run");
+  addLimitOptions(command);
   return command
     .description("run the program to its end at full speed, and record every line")
     .option("--every-line", "measure every execution of every line, and not a sample")
-    .addHelpText(
-      "after",
-      "\nExits with the program's code.\n\nExample:\n  memstep run --out night.memstep train.py --epochs 90",
-    )
-    .action(async (options: ProgramOptions & { everyLine?: boolean }) => {
+    .addHelpText("after", HELP)
+    .action(async (options: ProgramOptions & LimitOptions & { everyLine?: boolean }) => {
       const launch = { ...command.launch(true), everyLine: options.everyLine };
-      checkOutputs(options);
+      checkOutputs(options, options.baseline);
+      const limits = readLimits(options);
       const recorder = new Recorder();
       recorder.onEntry((entry) => entry.type === "notice" && remark(entry.message));
       const program = await recordRun({ distDir, launch, recorder, output: "inherit" });
@@ -28,9 +35,12 @@ export function runCommand(distDir: string): ProgramCommand {
         // On Windows the program shares the console, and gets Ctrl+C itself.
         process.on(name, () => process.platform !== "win32" && program.signal(name, GROUP_SIGNALS.includes(name)));
       }
-      process.exitCode = (await program.exited).code;
+      if (process.stderr.isTTY) remark(`Recording ${recorder.recording.program}. The result follows when it ends.`);
+      const { code } = await program.exited;
       // Standard output is the program's alone, so that it can be piped as without Memstep.
-      console.error(`\n${runText(recorder.recording, painter(process.stderr))}`);
-      writeOutputs(options, recorder.recording);
+      console.error(`\n${resultText(recorder.recording, painter(process.stderr))}`);
+      const result = limits && holdToLimits(recorder.recording, limits);
+      process.exitCode = code || (result?.breaches.length ? 1 : 0);
+      writeOutputs(options, recorder.recording, distDir, result);
     });
 }

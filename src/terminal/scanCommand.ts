@@ -5,8 +5,8 @@ import type { Verdict } from "../model/scanReport";
 import { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
 import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
-import { checkOutputs, writeOutputs } from "./outputFiles";
-import { scanText } from "./scanText";
+import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
+import { resultText } from "./reportText";
 import { painter, remark } from "./style";
 
 interface Options extends ProgramOptions {
@@ -18,16 +18,22 @@ interface Options extends ProgramOptions {
   keepRunning?: boolean;
 }
 
+const PROGRESS_MS = 10_000;
 const EXIT_CODES: Record<Verdict, number> = { clean: 0, leak: 1, cycle: 1, oom: 1, inconclusive: 2 };
 
-/** Each phase once, and the first finding. More would drown the program's own output. */
+/** Each phase once, the first finding, and now and then a sign of life. More would drown the program's own output. */
 function progressRemarks(): (entry: Entry) => void {
   const said = new Set<string>();
   const once = (key: string, message: string) => void (!said.has(key) && said.add(key) && remark(message));
+  let latestAt = Date.now();
   return (entry) => {
     if (entry.type === "notice") remark(entry.message);
     if (entry.type === "scanProgress" && entry.progress && entry.progress.phase !== "ending") {
-      once(entry.progress.phase, entry.progress.message.replace(/: iteration [\d,]+$/, "."));
+      const { phase, message } = entry.progress;
+      if (said.has(phase) && Date.now() - latestAt < PROGRESS_MS) return;
+      remark(said.has(phase) ? message : message.replace(/: iteration [\d,]+$/, "."));
+      said.add(phase);
+      latestAt = Date.now();
     }
     const finding = entry.type === "scan" && entry.report.provisional && entry.report.findings[0];
     if (finding) once("finding", `Provisional, while the scan goes on: ${findingHeadline(finding, entry.report)}`);
@@ -76,8 +82,9 @@ export function scanCommand(distDir: string): ProgramCommand {
         stopProgram: stopProgram.signal,
       });
       cancel.abort(); // From here on, Ctrl+C is meant for a program that was left running.
-      console.log(`\n${scanText(report, recorder.recording, painter(process.stdout))}`);
-      writeOutputs(options, recorder.recording);
+      const stream = textStream(options);
+      stream.write(`\n${resultText(recorder.recording, painter(stream))}\n`);
+      writeOutputs(options, recorder.recording, distDir);
       await exited;
       process.exitCode = EXIT_CODES[report.verdict];
     });

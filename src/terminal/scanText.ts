@@ -1,13 +1,12 @@
-import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
+import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes } from "../analysis/sizes";
+import { sourceAt } from "../analysis/sourceText";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
-import type { Finding, Fix, OutOfMemory, ScanReport } from "../model/scanReport";
-import { sourceAt } from "./stepsText";
+import type { Finding, Fix, ScanReport } from "../model/scanReport";
 import { inert, type Paint } from "./style";
 
 const LINES_SHOWN = 3;
-const HOLDERS_SHOWN = 10;
 
 const row = (label: string, text: string, paint: Paint) => `  ${paint("dim", label.padEnd(9))}  ${inert(text)}`;
 
@@ -32,18 +31,9 @@ function findingRows(finding: Finding, report: ScanReport, recording: Recording,
   return rows;
 }
 
-export function outOfMemoryRows(oom: OutOfMemory, paint: Paint): string[] {
-  const holders = oom.largest.slice(0, HOLDERS_SHOWN).map(({ bytes, holder, allocatedAt }) => {
-    const origin = allocatedAt ? `  (allocated at ${placeLabel(allocatedAt)})` : "";
-    return `  ${formatBytes(bytes).padStart(10)}  ${inert((holder ?? "no Python holder") + origin)}`;
-  });
-  return [paint("red", inert(outOfMemoryHeadline(oom))), ...holders];
-}
-
 export function scanText(report: ScanReport, recording: Recording, paint: Paint): string {
   const blocks = report.findings.map((finding) => findingRows(finding, report, recording, paint));
-  if (report.oom) blocks.unshift(outOfMemoryRows(report.oom, paint));
-  if (!blocks.length)
+  if (!blocks.length && !report.oom)
     blocks.push([paint(report.verdict === "clean" ? "green" : "yellow", `${verdictHeadline(report)}.`)]);
   for (const { message, file, line, fix } of report.notes) {
     const where = file && line ? [row("at", withSource({ file, line }, recording), paint)] : [];

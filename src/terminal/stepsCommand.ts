@@ -1,12 +1,15 @@
 import { placeLabel, type Place } from "../model/place";
 import { Recorder } from "../session/recorder";
 import { runSteps, type StepOutcome } from "../session/stepRun";
+import { addAdapterOptions, readAdapter, type AdapterOptions } from "./adapterOptions";
 import { parsePlace, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
-import { checkOutputs, writeOutputs } from "./outputFiles";
+import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
+import { resultText } from "./reportText";
 import { stepRow } from "./stepsText";
-import { painter, remark } from "./style";
+import { painter, remark, remarkIfSlow } from "./style";
 
-interface StepsOptions extends ProgramOptions {
+interface StepsOptions extends ProgramOptions, AdapterOptions {
+  continue?: boolean;
   break: Place;
   count: number;
 }
@@ -41,21 +44,27 @@ function conclude(outcome: StepOutcome, options: StepsOptions): number {
 
 export function stepsCommand(distDir: string): ProgramCommand {
   const command = new ProgramCommand("steps");
+  addAdapterOptions(command);
   return command
     .description("run to a breakpoint, step over lines, and print what each one added or freed")
     .requiredOption("--break <file:line>", "where to start stepping", parsePlace)
     .option("--count <n>", "how many steps to take", wholeNumber(0), 10)
+    .option("--continue", "make each step run on to the breakpoint's next hit")
     .addHelpText("after", "\nExample:\n  memstep steps --break train.py:21 --count 8 train.py --batch-size 64")
     .action(async (options: StepsOptions) => {
-      const launch = command.launch(false);
+      const { adapter, runtimes } = readAdapter(options);
+      const launch = { ...command.launch(false), ...(adapter && { adapter }) };
       checkOutputs(options);
       const recorder = new Recorder();
       const { recording } = recorder;
-      const paint = painter(process.stdout);
+      const stream = textStream(options);
+      const paint = painter(stream);
+      const arrived = remarkIfSlow(`Running to the breakpoint at ${placeLabel(options.break)}…`);
       recorder.onEntry((entry) => {
         if (entry.type === "notice") remark(entry.message);
+        if (entry.type === "sample" || entry.type === "end") arrived();
         const row = entry.type === "sample" && stepRow(entry.sample, recording, paint);
-        if (row) console.log(row);
+        if (row) stream.write(`${row}\n`);
       });
       const interrupt = new AbortController();
       for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
@@ -66,14 +75,18 @@ export function stepsCommand(distDir: string): ProgramCommand {
         launch,
         breakAt: options.break,
         count,
+        resume: options.continue ? "continue" : "next",
+        runtimes,
         recorder,
         signal: interrupt.signal,
       });
       const wentWell = outcome.kind === "stepped" || (outcome.kind === "ended" && outcome.exitCode === 0);
-      if (wentWell && recording.samples.every((sample) => sample.devices.length === 0)) {
+      if (wentWell && !adapter && recording.samples.every((sample) => sample.devices.length === 0)) {
         remark("The program had not imported PyTorch by the last step, so there was no tensor memory to measure.");
       }
-      writeOutputs(options, recording);
+      const result = resultText(recording, paint);
+      if (result) stream.write(`\n${result}\n`);
+      writeOutputs(options, recording, distDir);
       process.exitCode = conclude(outcome, options);
     });
 }

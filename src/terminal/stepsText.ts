@@ -1,31 +1,26 @@
 import { formatBytes, formatDelta } from "../analysis/sizes";
-import { placeLabel, sourceLines, type Place } from "../model/place";
+import { sourceAt } from "../analysis/sourceText";
+import { placeLabel } from "../model/place";
 import type { DeviceSample, Recording, Sample } from "../model/recording";
+import { fit } from "./columns";
 import { inert, type Paint } from "./style";
 
 const SOURCE_COLUMNS = 64;
 const DELTA_COLUMNS = 11;
-
-export function sourceAt({ file, line }: Place, recording: Recording): string {
-  return sourceLines(recording.sources.get(file) ?? "")[line - 1] ?? "";
-}
-
-export function fit(text: string, columns: number): string {
-  return text.length > columns ? `${text.slice(0, columns - 1)}…` : text.padEnd(columns);
-}
 
 export function paintedDelta(bytes: number, paint: Paint): string {
   return paint(bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim", formatDelta(bytes).padStart(DELTA_COLUMNS));
 }
 
 function deviceText(device: DeviceSample, paint: Paint): string {
-  const { deltaBytes, allocatedBytes, peakBytes, collectedBytes } = device;
-  const details = [`${device.device} ${formatBytes(allocatedBytes)}`];
+  const { deltaBytes, allocatedBytes, peakBytes, collectedBytes, garbageBytes } = device;
+  const details = [`${inert(device.device)} ${formatBytes(allocatedBytes)}`];
   const startBytes = allocatedBytes - deltaBytes;
   if (peakBytes !== null && peakBytes > Math.max(allocatedBytes, startBytes)) {
     details.push(`peak ${formatDelta(peakBytes - startBytes)}`);
   }
   if (collectedBytes) details.push(`the collector freed ${formatBytes(collectedBytes)}`);
+  if (garbageBytes) details.push(`${formatBytes(garbageBytes)} uncollected`);
   return `${paintedDelta(deltaBytes, paint)}  ${paint("dim", details.join(", "))}`;
 }
 
@@ -38,5 +33,5 @@ export function stepRow(sample: Sample, recording: Recording, paint: Paint): str
   const label = inert(placeLabel(place)).padEnd(placeLabel({ ...place, line: 999 }).length);
   const changed = devices.filter((device) => device.deltaBytes !== 0);
   const shown = (changed.length ? changed : devices.slice(-1)).map((device) => deviceText(device, paint));
-  return `${paint("dim", label)} ${fit(inert(source.trimEnd()), SOURCE_COLUMNS)} ${shown.join(" ")}`.trimEnd();
+  return `${paint("dim", label)} ${fit(inert(source.trimEnd()), SOURCE_COLUMNS).padEnd(SOURCE_COLUMNS)} ${shown.join(" ")}`.trimEnd();
 }

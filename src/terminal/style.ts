@@ -1,10 +1,13 @@
+const SLOW_MS = 2000;
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
 export type Paint = (style: keyof typeof CODES, text: string) => string;
 
 export function painter(stream: NodeJS.WriteStream): Paint {
-  const coloured = stream.isTTY && stream.hasColors();
-  return (style, text) => (coloured ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text);
+  const { NO_COLOR, FORCE_COLOR = "0" } = process.env;
+  const isForced = !["0", "false"].includes(FORCE_COLOR);
+  const coloured = !NO_COLOR && (isForced || (stream.isTTY && stream.hasColors()));
+  return (style, text) => (coloured && text ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text);
 }
 
 /** A file name, source line or key may hold control characters, which a terminal would obey. */
@@ -15,4 +18,10 @@ export function inert(text: string): string {
 /** Memstep's own remarks go to standard error, apart from its results and the program's output. */
 export function remark(message: string): void {
   process.stderr.write(`memstep: ${inert(message.replace(/\s*\n\s*/g, " "))}\n`);
+}
+
+/** Says what is going on, unless the function that it returns is called soon. */
+export function remarkIfSlow(message: string): () => void {
+  const timer = setTimeout(() => remark(message), SLOW_MS).unref();
+  return () => clearTimeout(timer);
 }

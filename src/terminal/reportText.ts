@@ -1,0 +1,32 @@
+import { platformText } from "../analysis/reportWording";
+import type { Recording } from "../model/recording";
+import { accountBlocks } from "./accountText";
+import { deviceBlocks } from "./runText";
+import { scanText } from "./scanText";
+import { stepRow } from "./stepsText";
+import { inert, type Paint } from "./style";
+
+/** All that a recording says, but for its steps. */
+export function resultText(recording: Recording, paint: Paint): string {
+  const blocks = [
+    ...(recording.kind === "run" ? deviceBlocks(recording, paint) : []),
+    ...accountBlocks(recording, paint),
+  ];
+  const texts = blocks.map((rows) => rows.join("\n"));
+  if (recording.scan) texts.push(scanText(recording.scan, recording, paint));
+  return texts.join("\n\n") || (recording.kind === "run" ? "No PyTorch tensor memory was allocated." : "");
+}
+
+export function reportText(recording: Recording, paint: Paint): string {
+  const platform = inert(platformText(recording));
+  const steps = recording.samples.flatMap((sample) => stepRow(sample, recording, paint) ?? []);
+  // A debug session records the lines between its stops too.
+  const betweenStops = recording.kind === "steps" && !steps.length ? deviceBlocks(recording, paint) : [];
+  const body = [steps, ...betweenStops]
+    .map((rows) => rows.join("\n"))
+    .concat(resultText(recording, paint))
+    .filter(Boolean);
+  return [platform && paint("dim", platform), ...(body.length ? body : ["Nothing was measured."])]
+    .filter(Boolean)
+    .join("\n\n");
+}
