@@ -21,6 +21,8 @@ export interface Explanation {
 // A context with its libraries stays under this, so more that the driver cannot name is not ours.
 const LARGEST_CONTEXT_BYTES = 3 * 2 ** 30;
 const NOTABLE_SHARE = 0.05;
+// Any allocator has some fragments. A step that is far too large fails with those too.
+const FRAGMENTED_SHARE = 0.2;
 
 function stepRemedies({ requestedBytes }: OutOfMemory, figures: OutOfMemoryFigures): Remedy[] {
   const { savedForBackward: saved = 0, inputs = 0, optimizerState = 0 } = figures.roles;
@@ -41,7 +43,10 @@ function explain(oom: OutOfMemory, figures: OutOfMemoryFigures): Explanation {
   const shortfall = Math.max(1, requested - (freeBytes ?? 0));
   const matters = (bytes: number) => bytes >= shortfall && bytes >= NOTABLE_SHARE * oom.allocatedBytes;
 
-  if (growth && matters(growth.bytes)) {
+  const fragments = parts.fragments ?? 0;
+
+  // The step fitted before, so what has grown since must cover the shortfall.
+  if (growth && growth.bytes + fragments >= shortfall && growth.bytes >= NOTABLE_SHARE * oom.allocatedBytes) {
     const holder = growth.holder ? `, most of it held by ${growth.holder}` : "";
     const advice = `${growth.holder ? `Stop ${growth.holder} from growing` : "Find the leak"}: a scan names the line and the fix`;
     return {
@@ -61,12 +66,12 @@ function explain(oom: OutOfMemory, figures: OutOfMemoryFigures): Explanation {
       remedies: [{ advice: "End the other processes, or choose a free device", savesBytes: others }],
     };
   }
-  const fragments = parts.fragments ?? 0;
-  if (matters(fragments)) {
+  const defragment = { advice: "Set PYTORCH_ALLOC_CONF=expandable_segments:True", savesBytes: fragments };
+  if (fragments >= shortfall && fragments >= FRAGMENTED_SHARE * (oom.allocatedBytes + fragments)) {
     return {
       cause: "fragmentation",
       explanation: `Fragmentation: ${formatBytes(fragments)} is free inside the allocator's segments, but in no piece of ${formatBytes(requested)}.`,
-      remedies: [{ advice: "Set PYTORCH_ALLOC_CONF=expandable_segments:True", savesBytes: fragments }],
+      remedies: [defragment],
     };
   }
   const needed = oom.allocatedBytes + requested;
@@ -74,7 +79,9 @@ function explain(oom: OutOfMemory, figures: OutOfMemoryFigures): Explanation {
   return {
     cause: "stepTooLarge",
     explanation: `The step is too large for the device: it needs at least ${formatBytes(needed)}${room}.`,
-    remedies: stepRemedies(oom, figures).filter(({ savesBytes }) => savesBytes >= NOTABLE_SHARE * needed),
+    remedies: [...stepRemedies(oom, figures), defragment].filter(
+      ({ savesBytes }) => savesBytes >= NOTABLE_SHARE * needed,
+    ),
   };
 }
 

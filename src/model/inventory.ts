@@ -54,7 +54,7 @@ export interface DeviceInventory {
   allocatedBytes: number;
   reservedBytes: number | null;
   capacityBytes: number | null;
-  /** Largest first. */
+  /** Largest first. Those without a name are in `parts.unexplained`, and the rest make `parts.tensors`. */
   tensors: LiveTensor[];
   parts: Parts;
   /** Null at the first stop. */

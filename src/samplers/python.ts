@@ -1,9 +1,14 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { ScanOptions } from "../model/scanReport";
 import type { TypedSize } from "../model/typedSize";
 import type { Sampler, StopReadings } from "./sampler";
 
+const moduleNamed = (name: string) => `__import__('sys').modules['memstep_probe.${name}']`;
 /** The probe's side of a debug session: src/probe/memstep_probe/debugger/session.py. */
-const PROBE_SESSION = "__import__('sys').modules['memstep_probe.start'].debug_session";
+const PROBE_SESSION = `${moduleNamed("start")}.debug_session`;
+/** And of a process that started without it: late.py, beside that. */
+const LATE_PROBE = moduleNamed("debugger.late");
 
 export const pythonSampler: Sampler = {
   async sample(evaluate) {
@@ -11,10 +16,37 @@ export const pythonSampler: Sampler = {
   },
 };
 
+export type RunUntil = "growth" | "iteration" | "peak";
+export type Question = { inventory: null } | { holders: number } | { mark: null };
 export type ProbeCommand =
-  { scan: ScanOptions } | { memoryLimits: Record<string, TypedSize> } | { runUntil: "growth" | "iteration" };
+  Question | { scan: ScanOptions } | { memoryLimits: Record<string, TypedSize> } | { runUntil: RunUntil };
 
-/** In hex, no path in the command can be read as code. */
+/** In hex, no path or source text can be read as code. */
+const hex = (text: string) => `'${Buffer.from(text).toString("hex")}'`;
+
 export function commandExpression(command: ProbeCommand): string {
-  return `${PROBE_SESSION}.command('${Buffer.from(JSON.stringify(command)).toString("hex")}')`;
+  return `${PROBE_SESSION}.command(${hex(JSON.stringify(command))})`;
+}
+
+/** Carries the whole probe, since the process may be on another machine. It may be evaluated more than once. */
+export function lateStartExpression(distDir: string): string {
+  const loader = `${readFileSync(join(distDir, "probe/late_loader.py"), "utf8")}\nload(archive)`;
+  const archive = readFileSync(join(distDir, "memstep.pyz"), "base64");
+  return `exec(bytes.fromhex(${hex(loader)}), {'__name__': 'memstep_probe_loader', 'archive': '${archive}'})`;
+}
+
+export function lateQuestionExpression(question: Question): string {
+  return `${LATE_PROBE}.command(${hex(JSON.stringify(question))})`;
+}
+
+/** For a Python that another debugger started. It loads the probe at the first stop. */
+export function latePythonSampler(distDir: string): Sampler {
+  let isLoaded = false;
+  return {
+    async sample(evaluate) {
+      if (!isLoaded) await evaluate(lateStartExpression(distDir));
+      isLoaded = true;
+      return JSON.parse(await evaluate(`${LATE_PROBE}.sampling().sample()`)) as StopReadings;
+    },
+  };
 }

@@ -4,15 +4,17 @@ import { join } from "node:path";
 import { SamplingProxy } from "../debug/proxy";
 import { Requester } from "../debug/requester";
 import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
+import type { Inspector, Inventory } from "../model/inventory";
 import { UserError, type Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
 import { FORMAT_VERSION, type Entry } from "../model/recording";
 import type { MemoryBreakpoints } from "../model/run";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
 import { parseLimits } from "../model/typedSize";
-import { commandExpression, pythonSampler } from "../samplers/python";
+import { commandExpression, pythonSampler, type RunUntil } from "../samplers/python";
 import { DEBUGPY_CAPABILITIES, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
 import { ProbeFolder } from "./probeFolder";
+import { ProbeInspector } from "./probeInspector";
 import { atMost, ended, onAbort, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
 import { resolveLaunch } from "./resolveLaunch";
@@ -29,10 +31,11 @@ export interface DebugSessionOptions {
 }
 
 /** The `memstep` debug adapter: starts debugpy with the probe, and records what the proxy samples. */
-export class DebugSession {
+export class DebugSession implements Inspector {
   private readonly client: Requester;
   private readonly sources: Sources;
   private readonly runEntries: RunEntries;
+  private readonly inspector: ProbeInspector;
   private clientCapabilities: unknown = {};
   private running:
     { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
@@ -47,6 +50,11 @@ export class DebugSession {
     this.client = new Requester((message) => options.send(message));
     this.sources = new Sources(options.recorder);
     this.runEntries = new RunEntries(options.recorder, this.sources);
+    this.inspector = new ProbeInspector(
+      (command) => this.paused().proxy.evaluate(commandExpression(command)),
+      options.recorder,
+      this.sources,
+    );
   }
 
   handleMessage(protocolMessage: DebugProtocol.ProtocolMessage): void {
@@ -102,6 +110,23 @@ export class DebugSession {
     return this.runUntil("iteration");
   }
 
+  /** Runs to the end of the next whole iteration, records what was alive at its high point, and stops. */
+  measurePeak(): Promise<void> {
+    return this.runUntil("peak");
+  }
+
+  takeInventory(): Promise<Inventory> {
+    return this.inspector.takeInventory();
+  }
+
+  holdersOf(id: number): Promise<string[]> {
+    return this.inspector.holdersOf(id);
+  }
+
+  mark(): Promise<void> {
+    return this.inspector.mark();
+  }
+
   /** Resolves when the program has stopped or ended. */
   async pause(): Promise<void> {
     if (!this.running || this.running.proxy.stop || this.terminated || this.disposal) return;
@@ -112,7 +137,7 @@ export class DebugSession {
     await stopped;
   }
 
-  private async runUntil(runUntil: "growth" | "iteration"): Promise<void> {
+  private async runUntil(runUntil: RunUntil): Promise<void> {
     const { proxy, threadId } = this.paused();
     await proxy.evaluate(commandExpression({ runUntil }));
     proxy.resume(threadId);

@@ -40,6 +40,9 @@ export class RunEntries {
         return record.detail.steps;
       case "loop":
         return [record.loop];
+      case "peak":
+        return [record.peak.place, ...record.peak.shares.map((each) => each.allocatedAt)];
+      case "caughtOutOfMemory":
       case "outOfMemory":
         return [record.oom, ...record.oom.largest.map((each) => each.allocatedAt)];
       case "mark":

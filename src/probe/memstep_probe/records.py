@@ -19,6 +19,20 @@ def write_to(path: str, hold: bool) -> None:
     _path, _held = path, [] if hold else None
 
 
+def hold_only() -> None:
+    """For a process with no file, whose records go back through `take_held`."""
+    global _held
+    if _path is None and _held is None:
+        _held = []
+
+
+def take_held() -> list[Record]:
+    taken = [json.loads(line) for line in _held or ()]
+    if _held:
+        _held.clear()
+    return taken
+
+
 def stop_writing() -> None:
     global _path
     _path = None

@@ -7,12 +7,15 @@ import sys
 from typing import Any
 
 from . import records
+from .budget import Budget
+from .inventory.out_of_memory import OutOfMemoryWatcher
 from .lines import dynamo, sites
 from .lines.loading import Loader
 from .lines.main_script import claim_main_script
 from .loops.finder import LoopFinder
 from .memory.devices import Devices
 from .memory.history import History
+from .memory.origins import Origins
 from .memory.peak import count_peak_resets
 from .usercode import UserCode
 
@@ -50,12 +53,19 @@ def _in_forked_children(action: Any) -> None:
         os.register_at_fork(after_in_child=action)
 
 
+def _watch_for_out_of_memory(devices: Devices, origins: Origins) -> OutOfMemoryWatcher:
+    watcher = OutOfMemoryWatcher(devices, origins)
+    atexit.register(watcher.program_ended)
+    return watcher
+
+
 def _start_debug_session(settings: Settings, devices: Devices, history: History) -> None:
     from .debugger.session import DebugSession, detach_forked_child
 
     global debug_session
     _hide_from_children(settings)
-    debug_session = DebugSession(settings, devices, history)
+    origins = Origins(devices, history, Budget(2, 0.1), Budget(0.5, 0.03), always=True)
+    debug_session = DebugSession(settings, devices, history, origins, _watch_for_out_of_memory(devices, origins))
     _in_forked_children(detach_forked_child)
 
 
@@ -67,11 +77,12 @@ def _start_scan(settings: Settings, devices: Devices, history: History) -> None:
 
 
 def _start_run(settings: Settings, devices: Devices, history: History) -> None:
-    from .holders.out_of_memory import OutOfMemoryWatcher
     from .record.recorder import Recorder
 
-    atexit.register(OutOfMemoryWatcher(devices).report_uncaught)
-    Recorder(devices, history, LoopFinder(), bool(settings.get("everyLine")))
+    origins = Origins(devices, history, Budget(0.5, 0.05), Budget(0.02, 0.004))
+    out_of_memory = _watch_for_out_of_memory(devices, origins)
+    recorder = Recorder(devices, history, origins, LoopFinder(), bool(settings.get("everyLine")))
+    recorder.on_floors = out_of_memory.iteration_ended
 
 
 def start(settings: Settings) -> None:

@@ -12,6 +12,8 @@ from .. import imports
 from ..records import Record
 from .fast_tracing import NO_STEP
 
+_CAUGHT_EXCEPTION = 137  # pydevd's CMD_STEP_CAUGHT_EXCEPTION
+
 
 class Stopper:
     """Stops the program from within a site, where the debugger's own line event has already gone by."""
@@ -48,6 +50,22 @@ class Stopper:
         finally:
             self._shown = self.cause = None
         return bool(info.pydev_step_cmd != NO_STEP)
+
+
+def stop_at_exception(frame: FrameType, error: BaseException) -> None:
+    """As pydevd stops for "Raised Exceptions". It must be called from a trace function, or a monitoring one."""
+    pydevd: Any = sys.modules["pydevd"]
+    py_db, thread = pydevd.get_global_debugger(), threading.current_thread()
+    info, details = pydevd.set_additional_thread_info(thread), (type(error), error, error.__traceback__)
+    info.is_tracing += 1
+    try:
+        with pydevd.exception_on_frame(frame, details):
+            py_db.send_caught_exception_stack(thread, details, id(frame))
+            py_db.set_suspend(thread, _CAUGHT_EXCEPTION)
+            py_db.do_wait_suspend(thread, frame, "exception", details, "HANDLED")
+    finally:
+        py_db.send_caught_exception_stack_proceeded(thread)
+        info.is_tracing -= 1
 
 
 @contextmanager

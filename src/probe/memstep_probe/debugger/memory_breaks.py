@@ -1,19 +1,20 @@
 """Stops that memory asks for: a limit passed, a line that adds too much, growth, or the next iteration."""
 
 import os
-from collections import Counter
 from types import FrameType
 
-from ..lines.sites import Kind, Place, Site
+from .. import records
+from ..inventory.high_point import HighPoints
+from ..lines.sites import Kind, Site
 from ..loops.finder import LoopFinder
+from ..memory.capacity import capacity_of
 from ..memory.devices import Allocator, Devices
 from ..memory.history import History
-from ..memory.ledger import Ledgers, Origin
 from ..record.line_meter import Execution
 from ..record.recorder import Recorder
-from ..record.timeline import capacity_of
 from ..sizes import size_text
 from .control import Stopper
+from .growth_search import GrowthSearch
 
 Size = dict[str, float]
 
@@ -23,35 +24,6 @@ def _bytes_of(size: Size, allocator: Allocator) -> float:
         return size["bytes"]
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else float("inf")
     return size["share"] * (capacity_of(allocator) or physical)
-
-
-class _GrowthSearch:
-    """In a loop every forward pass adds memory. The line that grows is the one whose live bytes rise with the floor."""
-
-    def __init__(self, devices: Devices, history: History) -> None:
-        self._ledgers = Ledgers(devices, history)
-        self._iteration = 0
-        self._floors: dict[str, int] = {}
-        self._by_line: dict[str, Counter[Place | None]] = {}
-        self.found: tuple[Place, str] | None = None
-
-    def line_ended(self, place: Place | None) -> None:
-        self._ledgers.line_ended(Origin(place, self._iteration))
-
-    def iteration_ended(self) -> None:
-        self._ledgers.bring_up_to_date(Origin(None, self._iteration))
-        self._iteration += 1
-        for ledger in self._ledgers.all:
-            name, by_line, floor = ledger.allocator.name, ledger.bytes_by_line(), ledger.allocator.allocated()
-            rise, grown = floor - self._floors.get(name, 0), by_line - self._by_line.get(name, Counter())
-            place = max(filter(None, grown), key=grown.__getitem__, default=None)
-            # The first iteration is a part of one, and the second replaces what was alive before the search.
-            if self._iteration > 2 and rise > 0 and place and not self.found:
-                self.found = place, f"Memory on {name} grew by {size_text(rise)} in an iteration, from this line"
-            self._floors[name], self._by_line[name] = max(floor, self._floors.get(name, 0)), by_line
-
-    def close(self) -> None:
-        self._ledgers.close()
 
 
 class MemoryBreaks:
@@ -67,7 +39,8 @@ class MemoryBreaks:
         )
         self._limits: dict[str, Size] = {}
         self._wish: str | None = None
-        self._search: _GrowthSearch | None = None
+        self._search: GrowthSearch | None = None
+        self._high_points: HighPoints | None = None
         self._grows_above: list[int] | None = None
         self._levels: list[int] = []
         self._running: Execution | None = None
@@ -79,16 +52,19 @@ class MemoryBreaks:
         self._listen()
 
     def wish(self, wish: str) -> None:
-        """`growth` or `iteration`, for the next resume."""
+        """`growth`, `iteration` or `peak`, for the next resume."""
         self._wish = wish
+
+    @property
+    def has_wish(self) -> bool:
+        return self._wish is not None
 
     def resumed(self, frame: FrameType) -> None:
         self._levels = list(self._devices.allocated().values())
         self._running = self._recorder.meter.running()
         in_loop = self._wish is not None and self._finder.focus_around(frame)
         if self._wish == "growth" and in_loop:
-            self._recorder.peaks.allowed = False
-            self._search = _GrowthSearch(self._devices, self._history)
+            self._search = GrowthSearch(self._devices, self._history)
         elif self._wish == "growth":
             self._grows_above = self._levels
         self._listen()
@@ -96,7 +72,9 @@ class MemoryBreaks:
     def stopped(self) -> None:
         if self._search:
             self._search.close()
-        self._wish = self._search = self._grows_above = self._due = None
+        if self._high_points:
+            self._high_points.close()
+        self._wish = self._high_points = self._search = self._grows_above = self._due = None
 
     def _listen(self) -> None:
         recorder = self._recorder
@@ -110,7 +88,11 @@ class MemoryBreaks:
         if self._search:
             self._search.line_ended(self._running.line.place if self._running else None)
             self._search.iteration_ended()
-        elif self._wish == "iteration":
+        elif self._wish == "peak" and not self._high_points:
+            self._high_points = HighPoints(self._recorder.origins, self._history)
+        elif self._wish != "growth":
+            for peak in self._high_points.finish() if self._high_points else ():
+                records.write("peak", peak=peak)
             self._stopper.stop(frame, {"reason": "iteration", "description": "The next iteration begins"})
 
     def _line_finished(self, execution: Execution, deltas: list[int]) -> None:

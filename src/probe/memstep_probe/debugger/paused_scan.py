@@ -3,6 +3,7 @@
 from types import FrameType
 from typing import Any
 
+from ..inventory.out_of_memory import OutOfMemoryWatcher
 from ..loops.finder import LoopFinder
 from ..memory.devices import Devices
 from ..memory.history import History
@@ -12,7 +13,13 @@ from .control import Stopper, mute_breakpoints
 
 class PausedScan:
     def __init__(
-        self, recorder: Recorder, finder: LoopFinder, devices: Devices, history: History, stopper: Stopper
+        self,
+        recorder: Recorder,
+        finder: LoopFinder,
+        devices: Devices,
+        history: History,
+        out_of_memory: OutOfMemoryWatcher,
+        stopper: Stopper,
     ) -> None:
         self._recorder = recorder
         self._stopper = stopper

@@ -11,19 +11,24 @@ from types import FrameType
 from typing import Any
 
 from .. import frames, imports, records
+from ..inventory.inspector import Inspector
+from ..inventory.out_of_memory import OutOfMemoryWatcher, frames_of
 from ..lines import loading, sites
 from ..lines.sites import Kind, Site
 from ..loops.finder import LoopFinder
 from ..memory.devices import Devices
 from ..memory.history import History
+from ..memory.origins import Origins
 from ..record.recorder import Recorder
 from ..records import Record
 from ..usercode import PROBE_FOLDER
 from . import tensor_view
 from .control import Stopper
+from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .memory_breaks import MemoryBreaks
 from .paused_scan import PausedScan
+from .questions import answer, inspector_commands
 from .stops import StopMeter
 
 
@@ -34,16 +39,30 @@ def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
     # Python 3.10 always writes a traced frame's copy back, so there it must stay whole.
     if sys.version_info >= (3, 11):
         frames.release_locals(frame)
+    else:
+        _ = frame.f_locals
 
 
 class DebugSession:
-    def __init__(self, settings: dict[str, Any], devices: Devices, history: History) -> None:
+    def __init__(
+        self,
+        settings: dict[str, Any],
+        devices: Devices,
+        history: History,
+        origins: Origins,
+        out_of_memory: OutOfMemoryWatcher,
+    ) -> None:
         finder = LoopFinder()
         self._meter = StopMeter(devices, history)
         self._stopper = Stopper()
-        self._recorder = Recorder(devices, history, finder, bool(settings.get("everyLine")))
+        self._recorder = Recorder(devices, history, origins, finder, bool(settings.get("everyLine")))
+        self._recorder.on_floors = out_of_memory.iteration_ended
+        self._out_of_memory = out_of_memory
+        out_of_memory.on_failed_request = FailingLine(out_of_memory.report).expect_error
+        self._inspector = Inspector(origins)
+        self._stopped_frames: list[FrameType] = []
         self._breaks = MemoryBreaks(self._recorder, finder, devices, history, self._stopper)
-        self._scan = PausedScan(self._recorder, finder, devices, history, self._stopper)
+        self._scan = PausedScan(self._recorder, finder, devices, history, out_of_memory, self._stopper)
         self._stopped_thread: int | None = None
         self._stepped_frame: int | None = None
         self._returns_to_library = False
@@ -60,15 +79,9 @@ class DebugSession:
         at_return, self._at_return = self._at_return if self._returns_to_library else None, None
         return json.dumps({"devices": self._meter.read(), "atReturn": at_return, "cause": self._stopper.cause})
 
-    def command(self, json_in_hex: str) -> None:
-        """Hex keeps a path from being read as code on its way through `evaluate`."""
-        commands: dict[str, Callable[[Any], None]] = {
-            "scan": self._scan.start,
-            "memoryLimits": self._breaks.set_limits,
-            "runUntil": self._breaks.wish,
-        }
-        for name, argument in json.loads(bytes.fromhex(json_in_hex)).items():
-            commands[name](argument)
+    def command(self, json_in_hex: str) -> str:
+        commands = {"scan": self._scan.start, "memoryLimits": self._breaks.set_limits, "runUntil": self._breaks.wish}
+        return answer(commands | inspector_commands(self._inspector, lambda: self._stopped_frames), json_in_hex)
 
     def _hook(self, pydevd: Any) -> None:
         # The build leaves out this native helper, which only attaching needs. pydevd would report it as missing.
@@ -76,12 +89,14 @@ class DebugSession:
         debugger = pydevd.PyDB
         plain_wait, plain_file_type = debugger.do_wait_suspend, debugger._internal_get_file_type
 
-        def do_wait_suspend(py_db: Any, thread: Any, frame: FrameType, *args: Any, **options: Any) -> None:
+        def do_wait_suspend(
+            py_db: Any, thread: Any, frame: FrameType, event: str, arg: Any, exception_type: str | None = None
+        ) -> None:
             try:
-                self._on_stop(py_db, thread)
+                self._on_stop(py_db, thread, frame, arg[1] if exception_type else None, exception_type)
             except Exception as error:
                 records.report_failure("The recording may lack what ran before a stop", error)
-            plain_wait(py_db, thread, frame, *args, **options)
+            plain_wait(py_db, thread, frame, event, arg, exception_type)
             try:
                 self._on_resume(frame, thread.additional_info.pydev_step_cmd != NO_STEP)
             except Exception as error:
@@ -104,9 +119,16 @@ class DebugSession:
         debugger.handle_breakpoint_condition = releasing_locals(debugger.handle_breakpoint_condition)
         debugger.handle_breakpoint_expression = releasing_locals(debugger.handle_breakpoint_expression)
 
-    def _on_stop(self, py_db: Any, thread: Any) -> None:
+    def _on_stop(
+        self, py_db: Any, thread: Any, frame: FrameType, error: BaseException | None, handling: str | None
+    ) -> None:
         if self._stopped_thread is None:
             self._stopped_thread = thread.ident
+            self._stopped_frames = [*(frames_of(error) if error else ()), *frames.stack(frame)]
+            if error is None:
+                self._out_of_memory.program_went_on()
+            elif handling == "UNHANDLED":
+                self._out_of_memory.report(error)
             self._breaks.stopped()
             self._recorder.hold(self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP)
         # Without this, Linux holds back each of pydevd's answers for about 44 ms.
@@ -118,9 +140,10 @@ class DebugSession:
         _release_locals(frame, outer_frames=True)
         if not stepping and self._stopped_thread != threading.get_ident():
             return
-        self._stopped_thread = None
+        self._stopped_thread, self._stopped_frames = None, []
+        self._recorder.release(closely=stepping or self._breaks.has_wish)
+        self._inspector.leave_stop()
         self._meter.resume(stepping)
-        self._recorder.release(stepping)
         self._breaks.resumed(frame)
         # A step out of this frame may run on through the library that called it, or to the program's end.
         self._returns_to_library = frame.f_back is None or frame.f_back.f_code.co_filename not in loading.sources

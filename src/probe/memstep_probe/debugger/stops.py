@@ -25,10 +25,10 @@ class StopMeter:
         self._unused_counters = Counters.of_unused_device()
         self._collected.take()
         if stepping:
-            self._history.restart()
+            self._history.restart(self)
             self._start_snapshot = self._history.snapshot()
         else:
-            self._history.stop()
+            self._history.stop(self)
             self._start_snapshot = None
 
     def _peak(self, allocator: CudaAllocator) -> int | None:

@@ -2,13 +2,20 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from .. import imports, records
 from .devices import Devices
 
 MAX_ENTRIES = 500_000
 Snapshot = dict[str, Any]
+
+
+class Reader(Protocol):
+    def history_ends(self) -> None:
+        """The last chance to read the entries so far."""
+
+    def history_restarted(self) -> None: ...
 
 
 class History:
@@ -19,6 +26,8 @@ class History:
         self.program_owns_it = False
         self._configuring = False
         self._unsupported = False
+        self._users: set[object] = set()
+        self.readers: list[Reader] = []
         self.recording = False
         imports.when_defined("torch._C", "_TensorBase", self._watch_program)
 
@@ -30,7 +39,7 @@ class History:
     def _yielding_to_program(self, record: Callable[..., None]) -> Callable[..., None]:
         def record_memory_history(enabled: object, *args: object) -> None:
             if not self._configuring:
-                self.stop()
+                self._end()
                 self.program_owns_it = bool(enabled)
             record(enabled, *args)
 
@@ -50,14 +59,24 @@ class History:
         self._unsupported = True
         records.report_failure("This CUDA allocator keeps no history, so peaks and origins may be unknown", error)
 
-    def restart(self) -> None:
-        """Records from now on, dropping Memstep's earlier entries. Does nothing while the program records."""
-        self.stop()
+    def _end(self) -> None:
+        for reader in self.readers:
+            reader.history_ends()
+        if self.recording:
+            self._configure(None)
+
+    def restart(self, user: object) -> None:
+        """Records from now on, dropping Memstep's earlier entries. Records nothing while the program does."""
+        self._users.add(user)
+        self._end()
         if self._devices.cuda_started and not self.program_owns_it and not self._unsupported:
             self._configure("all")
+        for reader in self.readers:
+            reader.history_restarted()
 
-    def stop(self) -> None:
-        if self.recording:
+    def stop(self, user: object) -> None:
+        self._users.discard(user)
+        if self.recording and not self._users:
             self._configure(None)
 
     def snapshot(self) -> Snapshot | None:

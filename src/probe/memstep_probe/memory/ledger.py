@@ -35,6 +35,7 @@ class Ledger:
         self._sizes: dict[int, int] = {}
         self._marks: list[tuple[int, Origin]] = []
         self._count_at_restart = 0
+        self._bytes_at_restart = 0
 
     def compare(self, origin: Origin) -> None:
         """Gives `origin` to each block that the allocator lists and the ledger does not."""
@@ -43,7 +44,9 @@ class Ledger:
                 self._update(self.allocator.blocks(), {}, origin)
             except RuntimeError as error:
                 self.lists_blocks = False
-                records.report_failure(f"The blocks on {self.allocator.name} cannot be listed, only their total", error)
+                if not isinstance(error, NotImplementedError):
+                    what = f"The blocks on {self.allocator.name} cannot be listed, only their total"
+                    records.report_failure(what, error)
 
     def _update(self, sizes: dict[int, int], origins: dict[int, Origin], otherwise: Origin) -> None:
         earlier = self._sizes
@@ -87,6 +90,13 @@ class Ledger:
                 self._remove(address)
                 self._add(address, Block(size, Origin(None, origin.iteration)))
 
+    def learn_places(self, other: "Ledger") -> None:
+        """Takes the lines of the blocks that `other` has seen allocated."""
+        for address, (size, origin) in other.blocks.items():
+            if origin.iteration != BEFORE_WATCHING and (own := self.blocks.get(address)) and own.size == size:
+                self._remove(address)
+                self._add(address, Block(size, Origin(origin.place, own.origin.iteration)))
+
     def _allocation_count(self) -> int:
         assert isinstance(self.allocator, CudaAllocator)
         return int(self.allocator.statistics()["allocation"]["all"]["allocated"])
@@ -117,7 +127,14 @@ class Ledger:
 
     def history_restarted(self) -> None:
         self._marks.clear()
-        self._count_at_restart = self._allocation_count()
+        self._count_at_restart, self._bytes_at_restart = self._allocation_count(), self.allocator.allocated()
+
+    @property
+    def changed_since_restart(self) -> bool:
+        return (self._count_at_restart, self._bytes_at_restart) != (
+            self._allocation_count(),
+            self.allocator.allocated(),
+        )
 
 
 class Ledgers:
@@ -128,45 +145,71 @@ class Ledgers:
         self._history = history
         self.all: list[Ledger] = []
         self._cuda: list[Ledger] = []
-        self._add_new_devices(Origin(None, BEFORE_WATCHING))
+        self._running = Origin(None, BEFORE_WATCHING)
+        """Goes to what is found to have been allocated since the last line ended."""
+        history.readers.append(self)
+        self._add_new_devices()
 
-    def _add_new_devices(self, origin: Origin) -> None:
+    @property
+    def _reads_history(self) -> bool:
+        return self._history.recording and self in self._history.readers
+
+    def _add_new_devices(self) -> None:
         for allocator in self._devices.in_use()[len(self.all) :]:
-            self._replay_history(origin)
             ledger = Ledger(allocator)
-            ledger.compare(origin)
+            ledger.compare(self._running)
             self.all.append(ledger)
             if isinstance(allocator, CudaAllocator):
+                ledger.history_restarted()
                 self._cuda.append(ledger)
-                self._restart_history()
+                if self in self._history.readers:
+                    self._history.restart(self)
 
-    def _restart_history(self) -> None:
-        self._history.restart()
+    def history_ends(self) -> None:
+        changed = [ledger for ledger in self._cuda if ledger.changed_since_restart]
+        snapshot = self._history.snapshot() if changed else None
+        for ledger in changed:
+            if snapshot:
+                ledger.replay(snapshot, self._running)
+            else:
+                ledger.compare(self._running)
+
+    def history_restarted(self) -> None:
         for ledger in self._cuda:
             ledger.history_restarted()
 
-    def _replay_history(self, origin: Origin) -> None:
-        snapshot = self._history.snapshot() if self._cuda else None
-        if snapshot:
-            for ledger in self._cuda:
-                ledger.replay(snapshot, origin)
-
     def line_ended(self, origin: Origin) -> None:
+        self._running = origin
+        if len(self._devices.known) > len(self.all):
+            self._add_new_devices()
         for ledger in self.all:
-            if self._history.recording and ledger in self._cuda:
+            if self._reads_history and ledger in self._cuda:
                 ledger.mark(origin)
             else:
                 ledger.compare(origin)
+        self._running = Origin(None, origin.iteration)
 
     def bring_up_to_date(self, origin: Origin) -> None:
         """`origin` goes to what was allocated since the last line ended."""
-        self._add_new_devices(origin)
-        self._replay_history(origin)
+        self._running = origin
+        self._add_new_devices()
+        is_open = self in self._history.readers
         for ledger in self.all:
-            if not (self._history.recording and ledger in self._cuda):
+            if not (is_open and ledger in self._cuda):
                 ledger.compare(origin)
-        if self._cuda:
-            self._restart_history()
+        if is_open and self._cuda:
+            self._history.restart(self)
+        self._running = Origin(None, origin.iteration)
 
     def close(self) -> None:
-        self._history.stop()
+        if self in self._history.readers:
+            self._history.readers.remove(self)
+        self._history.stop(self)
+
+    def reopen(self, origin: Origin) -> None:
+        """`origin` goes to what was allocated while they were closed."""
+        self.bring_up_to_date(origin)
+        self.history_restarted()
+        self._history.readers.append(self)
+        if self._cuda:
+            self._history.restart(self)

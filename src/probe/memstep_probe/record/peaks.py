@@ -26,7 +26,7 @@ class PeakWindows:
     def open(self) -> None:
         if self._start is None and self._devices.cuda and self.allowed and self._budget.allows():
             started = perf_counter()
-            self._history.restart()
+            self._history.restart(self)
             self._start = self._history.snapshot()
             self._counters = {allocator: Counters.read(allocator) for allocator in self._devices.cuda}
             self._budget.spend_since(started)
@@ -55,5 +55,5 @@ class PeakWindows:
                     line.totals[device].add_peak(max(before.current, *during, after.current) - before.current)
                     self.changed.add(line)
         self._executions.clear()
-        self._history.stop()
+        self._history.stop(self)
         self._budget.spend_since(started)

@@ -16,6 +16,8 @@ from ..loops.training import in_data_loader_worker
 from ..memory.collected import CollectedBytes
 from ..memory.devices import Devices
 from ..memory.history import History
+from ..memory.origins import Origins
+from ..platform_record import Platform
 from ..records import Record
 from ..sizes import size_text
 from .line_meter import Execution, LineMeter
@@ -29,14 +31,18 @@ _DETAIL_SPACING = 1.15
 
 
 class Recorder:
-    def __init__(self, devices: Devices, history: History, finder: LoopFinder, every_line: bool) -> None:
+    def __init__(
+        self, devices: Devices, history: History, origins: Origins, finder: LoopFinder, every_line: bool
+    ) -> None:
+        self.origins = origins
         self._devices = devices
         self._finder = finder
         self.peaks = PeakWindows(devices, history)
         self.meter = LineMeter(devices, self.peaks)
-        self.sampler = Sampler(self.meter, self.peaks, every_line)
+        self.sampler = Sampler(self.meter, self.peaks, origins, every_line)
         self._timeline = Timeline(devices)
         self._collected = CollectedBytes(devices)
+        self._platform = Platform(devices)
         self._passes = 0
         self._written_iteration = 0
         self._detail: list[tuple[Place, list[int]]] | None = None
@@ -44,6 +50,7 @@ class Recorder:
         self._detail_iteration = 0
         self._ended = False
         self.on_iteration: Callable[[FrameType], None] | None = None
+        self.on_floors: Callable[[int, dict[str, int]], None] | None = None
         self.on_line: Callable[[Execution, list[int]], None] | None = None
         self.meter.on_finish = self._line_finished
         self.start()
@@ -69,14 +76,18 @@ class Recorder:
             else:
                 self.meter.skip(charge_callers=True)
             self.peaks.close()
+            self.origins.interrupt()
         self.write(read_now=True)
         if not is_step:
             self.mark("stop", str((cause or {}).get("description", "The debugger stopped the program")))
 
-    def release(self, stepping: bool) -> None:
-        """A step has the allocator's history to itself."""
+    def release(self, closely: bool) -> None:
+        """`closely`, as for a step, follows every line, and leaves the allocator's history to the caller."""
         self.meter.skip(charge_callers=False)
-        self.peaks.allowed = not stepping
+        self.peaks.allowed = not closely
+        self.origins.insists = closely
+        if self._finder.is_observed_by(self) and (closely or self.sampler.measuring):
+            self.sampler.resume()
         self.sampler.held = False
 
     def focus_changed(self, loop: Loop, frame: FrameType, replaces: bool) -> None:
@@ -95,6 +106,8 @@ class Recorder:
                 self._timeline.saw(self.meter.highest)
                 self.meter.highest = []
             floor_rose = self._timeline.iteration_ended(completed)
+            if self.on_floors:
+                self.on_floors(completed, self._timeline.levels())
             if self._detail is not None:
                 self._write_detail(self._detail)
             self.sampler.iteration_began(completed, floor_rose)
@@ -137,6 +150,7 @@ class Recorder:
             lines = [
                 record for line in sorted(changed, key=lambda line: line.place) for record in line.records(names, rank)
             ]
+        self._platform.write_news()
         for timeline in timelines:
             records.write("timeline", timeline=timeline | rank)
         if lines:

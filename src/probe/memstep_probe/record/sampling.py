@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from ..budget import Budget
 from ..lines import sites
 from ..lines.sites import Kind, Site
+from ..memory.origins import Origins
 from .line_meter import LineMeter
 from .peaks import PeakWindows
 
@@ -20,9 +21,10 @@ _EVENTS_IN_AN_ITERATION = 3000
 
 
 class Sampler:
-    def __init__(self, meter: LineMeter, peaks: PeakWindows, every_line: bool) -> None:
+    def __init__(self, meter: LineMeter, peaks: PeakWindows, origins: Origins, every_line: bool) -> None:
         self._meter = meter
         self._peaks = peaks
+        self._origins = origins
         self._budget = Budget(free_seconds=0.15, share=0.015)
         self._closer_look_budget = Budget(free_seconds=0, share=0.015)
         self._paying = self._budget
@@ -69,22 +71,30 @@ class Sampler:
         if heard == 1:
             self._code_of[site] = frame.f_code
         if not self.measuring:
-            self._resume()
+            self.resume()
         if heard <= EXECUTIONS_ALWAYS_MEASURED:
             self._owed_events = max(self._owed_events, _EVENTS_AFTER_A_RARE_LINE)
         self._owed_events -= 1
+        if self._origins.following:
+            self._origins.line_began(site, frame)
         self._peaks.renew_if_full()
         self._meter.event(site, frame)
-        if self._owed_events < 0 and not (self.every_line or self.after_event or self._paying.allows()):
+        if self._owed_events < 0 and not (self._measures_all or self._paying.allows()):
             self._leave_a_gap(self._is_hot)
+
+    @property
+    def _measures_all(self) -> bool:
+        return self.every_line or self.after_event is not None or self._origins.insists
 
     def _is_hot(self, site: Site) -> bool:
         return self._heard[site] >= EXECUTIONS_ALWAYS_MEASURED
 
-    def _resume(self) -> None:
-        self.measuring = True
-        self._meter.skip(charge_callers=True)
-        self.listen()
+    def resume(self) -> None:
+        if not self.measuring:
+            self.measuring = True
+            self._meter.skip(charge_callers=True)
+            self.listen()
+        self._origins.resume_if_wanted()
 
     def _leave_a_gap(self, is_muted: Callable[[Site], bool]) -> None:
         self._meter.catch_up()
@@ -99,13 +109,15 @@ class Sampler:
                 self._meter.changed.add(line)
         self._meter.abandon({self._code_of[site] for site in muted}.__contains__)
         self._peaks.close()
+        self._origins.pause()
 
     def iteration_began(self, iteration: int, floor_rose: bool) -> None:
         """Samples thin out as the run gets longer, which keeps its recording small."""
         with self.lock:
             self._peaks.close()
+            self._origins.iteration_began(floor_rose)
             waited = iteration - self._sampled_iteration
-            if self.every_line or self.after_event or (waited > iteration // 100 and self._budget.allows()):
+            if self._measures_all or self._origins.wanted or (waited > iteration // 100 and self._budget.allows()):
                 self._paying = self._budget
             elif floor_rose and waited > iteration // 400 and self._closer_look_budget.allows():
                 self._paying = self._closer_look_budget
@@ -116,11 +128,10 @@ class Sampler:
                 return
             self._sampled_iteration = iteration
             self._owed_events = _EVENTS_IN_AN_ITERATION
-            if not self.measuring:
-                self._resume()
+            self.resume()
 
     def nudge(self) -> None:
         """From another thread, when no iteration has begun for a while: the next event starts a sample."""
-        if not self.measuring and (self.after_event or self._budget.allows()):
+        if not self.measuring and (self._measures_all or self._budget.allows()):
             self._paying = self._budget
             self.listen()

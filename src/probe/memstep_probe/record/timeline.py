@@ -1,9 +1,9 @@
 """Each device's totals over iterations and time."""
 
-import sys
 from dataclasses import dataclass, field
 from time import perf_counter
 
+from ..memory.capacity import capacity_of
 from ..memory.cuda import CudaAllocator
 from ..memory.devices import Allocator, Devices
 from ..records import Record
@@ -35,12 +35,6 @@ class _Track:
             self.allocated = self.allocator.allocated()
         if self.allocated > self.peak:
             self.peak = self.allocated
-
-
-def capacity_of(allocator: Allocator) -> int | None:
-    if not isinstance(allocator, CudaAllocator):
-        return None
-    return int(sys.modules["torch"].cuda.get_device_properties(allocator.index).total_memory)
 
 
 class Timeline:
@@ -75,6 +69,9 @@ class Timeline:
         if completed <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
             self._end_stretch()
         return rose
+
+    def levels(self) -> dict[str, int]:
+        return {track.allocator.name: track.allocated for track in self._tracks}
 
     def saw(self, highest: list[int]) -> None:
         for track, level in zip(self._tracks, highest, strict=False):

@@ -1,0 +1,66 @@
+"""Stops where an out-of-memory error reaches the user's code, before any `finally` or `with` has unwound."""
+
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from .. import records
+from ..inventory.out_of_memory import out_of_memory_in
+from ..lines.places import user_frames
+from .catching import may_be_caught
+from .control import stop_at_exception
+
+_MONITORING_TOOL = 4  # The lower ones are named for debuggers, coverage and profilers.
+
+
+class FailingLine:
+    """Listens only after a request has failed. Native code, such as cuDNN's, may still recover from that."""
+
+    def __init__(self, report: Callable[[BaseException], None]) -> None:
+        self._report = report
+        self._awaited: int | None = None
+
+    def expect_error(self, innermost: FrameType) -> None:
+        for frame in user_frames(innermost)[:1]:
+            is_listening, self._awaited = self._awaited == id(frame), id(frame)
+            if not is_listening:
+                (self._monitor if sys.version_info >= (3, 12) else self._trace)(frame)
+
+    def _trace(self, frame: FrameType) -> None:
+        debuggers = frame.f_trace
+
+        def trace_once(frame: FrameType, event: str, arg: Any) -> Any:
+            frame.f_trace, self._awaited = debuggers, None
+            if event == "exception" and self._raised(frame, arg[1]):
+                return frame.f_trace
+            return debuggers and debuggers(frame, event, arg)
+
+        frame.f_trace = trace_once
+
+    def _monitor(self, frame: FrameType) -> None:
+        monitoring: Any = getattr(sys, "monitoring")  # noqa: B009 - absent from the Python that checks the types
+        if monitoring.get_tool(_MONITORING_TOOL) is None:
+            monitoring.use_tool_id(_MONITORING_TOOL, "memstep")
+        if monitoring.get_tool(_MONITORING_TOOL) != "memstep":
+            return
+
+        def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
+            raising = sys._getframe(1)
+            if id(raising) == self._awaited:
+                self._awaited = None
+                monitoring.set_events(_MONITORING_TOOL, 0)
+                self._raised(raising, error)
+
+        monitoring.register_callback(_MONITORING_TOOL, monitoring.events.RAISE, on_raise)
+        monitoring.set_events(_MONITORING_TOOL, monitoring.events.RAISE)
+
+    def _raised(self, frame: FrameType, error: BaseException) -> bool:
+        try:
+            if out_of_memory_in(error) is None or may_be_caught(type(error), frame):
+                return False
+            self._report(error)
+            stop_at_exception(frame, error)
+        except Exception as failure:
+            records.report_failure("The program could not be stopped at its out-of-memory error", failure)
+        return True

@@ -1,0 +1,71 @@
+"""What filled a device when it ran out: the `largest` and `figures` of an `OutOfMemory`."""
+
+from collections import Counter
+from types import FrameType
+from typing import Any
+
+from ..holders import tensors
+from ..holders.census import group_by_holder
+from ..holders.names import attributes
+from ..lines.places import place_record
+from ..lines.sites import Place
+from ..memory.ledger import Block, Ledger
+from ..records import Record
+from .parts import outside_parts
+from .survey import DeviceSurvey, survey
+
+_LARGEST_LISTED = 20
+
+
+def _main_line(blocks: list[Block]) -> Place | None:
+    by_line: Counter[Place | None] = Counter()
+    for block in blocks:
+        by_line[block.origin.place] += block.size
+    return max(filter(None, by_line), key=by_line.__getitem__, default=None)
+
+
+def _saved_float32_bytes(device: DeviceSurvey) -> int:
+    saved = (address for address in device.blocks if device.role_of(address) == "savedForBackward")
+    return sum(
+        device.layout.requested[address]
+        for address in saved
+        if str(tensors.read(device.uses[address].tensor, "dtype")) == "torch.float32"
+    )
+
+
+def _all_evaluate(models: list[Any]) -> bool:
+    """Of those with parameters of their own: a loss module stays in training mode."""
+    states = [attributes(model) for model in models]
+    modes = {state.get("training") for state in states if state.get("_parameters")}
+    return modes == {False}
+
+
+def _growing_holder(groups: dict[str | None, list[Block]], grown_bytes: int) -> str | None:
+    """The one holder that is large enough to have most of the growth, if there is just one that collects."""
+    large = [name for name, blocks in groups.items() if name and 2 * sum(b.size for b in blocks) >= grown_bytes]
+    collecting = [name for name in large if "[*]" in name or name.endswith(".grad_fn")]
+    candidates = large if len(large) == 1 else collecting
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def account(ledger: Ledger, frames: list[FrameType], growth: tuple[int, int] | None) -> tuple[list[Record], Record]:
+    with survey([ledger], frames, containers_first=True) as found:
+        device = found.devices[0]
+        groups = group_by_holder(found.heap, device.blocks)
+        outside, missing = outside_parts(ledger.allocator)
+        roles = device.bytes_by_role()
+        figures = {
+            "parts": device.parts | outside,
+            "roles": roles,
+            "growth": growth
+            and {"bytes": growth[0], "iterations": growth[1], "holder": _growing_holder(groups, growth[0])},
+            "gradientsInEvaluation": roles["savedForBackward"] > 0 and _all_evaluate(found.roles.models),
+            "savedFloat32Bytes": _saved_float32_bytes(device),
+            "missing": missing + device.missing(),
+        }
+    sized = sorted(((sum(b.size for b in blocks), name) for name, blocks in groups.items()), key=lambda each: -each[0])
+    largest = [
+        {"bytes": size, "holder": name, "allocatedAt": place_record(_main_line(groups[name]))}
+        for size, name in sized[:_LARGEST_LISTED]
+    ]
+    return largest, figures
