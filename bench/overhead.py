@@ -17,6 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 WORKLOAD = str(HERE / "small_gpt.py")
+SCALENE_STEPS = "20"  # The usual number takes it ten minutes.
 
 
 def run_under_peer(peer: str, steps: int) -> None:
@@ -46,7 +47,7 @@ def commands(probe: str, steps: str, on_cuda: bool) -> dict[str, list[str]]:
     if on_cuda and importlib.util.find_spec("pytorch_memlab"):
         chosen["pytorch_memlab's LineProfiler"] = [__file__, "--steps", steps, "--peer", "memlab"]
     if importlib.util.find_spec("scalene"):
-        chosen["Scalene"] = ["-m", "scalene", "run", WORKLOAD, "---", steps]
+        chosen["Scalene"] = ["-m", "scalene", "run", WORKLOAD, "---", SCALENE_STEPS]
     return chosen
 
 
@@ -61,9 +62,12 @@ def compare(options: argparse.Namespace, folder: str) -> None:
     probe = options.probe or f"{folder}/memstep.pyz"
     if not options.probe:
         zipapp.create_archive(HERE.parent / "src/probe", probe)
-    plain = [WORKLOAD, str(options.steps)]
-    before = measure(plain, folder)
+    plain: list[str] = []
     for name, arguments in commands(probe, str(options.steps), torch.cuda.is_available()).items():
+        steps = SCALENE_STEPS if name == "Scalene" else str(options.steps)
+        if plain != [WORKLOAD, steps]:
+            plain = [WORKLOAD, steps]
+            before = measure(plain, folder)
         pairs = []
         for _ in range(options.rounds if name == "Memstep" else 1):
             result, after = measure(arguments, folder), measure(plain, folder)

@@ -28,7 +28,7 @@ from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .memory_breaks import MemoryBreaks
 from .paused_scan import PausedScan
-from .questions import answer, inspector_commands
+from .questions import Commands, answer, inspector_commands
 from .stops import StopMeter
 
 
@@ -80,7 +80,7 @@ class DebugSession:
         return json.dumps({"devices": self._meter.read(), "atReturn": at_return, "cause": self._stopper.cause})
 
     def command(self, json_in_hex: str) -> str:
-        commands = {"scan": self._scan.start, "memoryLimits": self._breaks.set_limits, "runUntil": self._breaks.wish}
+        commands: Commands = {"scan": self._scan.start, "memoryLimits": self._breaks.set_limits, "runUntil": self._breaks.wish}
         return answer(commands | inspector_commands(self._inspector, lambda: self._stopped_frames), json_in_hex)
 
     def _hook(self, pydevd: Any) -> None:

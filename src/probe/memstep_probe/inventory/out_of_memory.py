@@ -155,7 +155,7 @@ class OutOfMemoryWatcher:
             if observed and "figures" in observed:
                 return observed
             named = _CUDA_DEVICE.search(_text(error))
-            request = _Request(self._cuda(int(named[1]) if named else 0), observed and observed["requestedBytes"])
+            request = _Request(self._cuda(int(named[1]) if named else 0), (observed or {}).get("requestedBytes"))
         elif self._devices.cpu and not _is_of_a_device(error):
             size = _CPU_REQUEST.search(_text(error))
             request = _Request(self._devices.cpu, int(size[1]) if size else None)
