@@ -112,7 +112,9 @@ if (onCuda) {
     const printing = `print("actions", [e["action"] for e in torch.cuda.memory._snapshot()["device_traces"][0]].count("snapshot"))\n`;
     const d = await debug(t, writeScript(SMALL.replace("class Box", history) + printing), ["# stop"]);
     await d.stopped();
-    assert.equal((await inventoryOf(d)).tensors[0]!.name, "corner");
+    const { tensors, missing } = await inventoryOf(d);
+    assert.equal(tensors[0]!.name, "corner");
+    assert.match(missing.join(), /records the allocator's history itself/);
     assert.match(await d.finish(), /actions 1\s/);
   });
 
@@ -124,7 +126,7 @@ class Box`;
     const { allocatedBytes } = await d.stopped();
     const { tensors, parts, missing } = await inventoryOf(d);
     assert.deepEqual([tensors[0]!.name, tensors[0]!.bytes, tensors[0]!.allocatedAt], ["corner", 4 * MiB, null]);
-    assert.deepEqual([parts.tensors, parts.unexplained, parts.rounding], [allocatedBytes, 0, undefined]);
+    assert.deepEqual([parts.tensors, parts.unexplained, parts.rounding], [allocatedBytes, 0, 0]);
     assert.match(missing.join(), /does not list its blocks/);
   });
 }

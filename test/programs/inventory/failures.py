@@ -28,6 +28,7 @@ def find_batch_size(rows):
         try:
             return train(rows, 2)
         except torch.OutOfMemoryError:
+            print("too many")
             rows //= 2
 
 

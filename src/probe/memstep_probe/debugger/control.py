@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any
 
 from .. import imports
@@ -52,11 +52,11 @@ class Stopper:
         return bool(info.pydev_step_cmd != NO_STEP)
 
 
-def stop_at_exception(frame: FrameType, error: BaseException) -> None:
+def stop_at_exception(frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:
     """As pydevd stops for "Raised Exceptions". It must be called from a trace function, or a monitoring one."""
     pydevd: Any = sys.modules["pydevd"]
     py_db, thread = pydevd.get_global_debugger(), threading.current_thread()
-    info, details = pydevd.set_additional_thread_info(thread), (type(error), error, error.__traceback__)
+    info, details = pydevd.set_additional_thread_info(thread), (type(error), error, traceback)
     info.is_tracing += 1
     try:
         with pydevd.exception_on_frame(frame, details):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from .. import records
@@ -32,7 +32,7 @@ class FailingLine:
 
         def trace_once(frame: FrameType, event: str, arg: Any) -> Any:
             frame.f_trace, self._awaited = debuggers, None
-            if event == "exception" and self._raised(frame, arg[1]):
+            if event == "exception" and self._raised(frame, *arg[1:]):
                 return frame.f_trace
             return debuggers and debuggers(frame, event, arg)
 
@@ -50,17 +50,17 @@ class FailingLine:
             if id(raising) == self._awaited:
                 self._awaited = None
                 monitoring.set_events(_MONITORING_TOOL, 0)
-                self._raised(raising, error)
+                self._raised(raising, error, error.__traceback__)
 
         monitoring.register_callback(_MONITORING_TOOL, monitoring.events.RAISE, on_raise)
         monitoring.set_events(_MONITORING_TOOL, monitoring.events.RAISE)
 
-    def _raised(self, frame: FrameType, error: BaseException) -> bool:
+    def _raised(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> bool:
         try:
             if out_of_memory_in(error) is None or may_be_caught(type(error), frame):
                 return False
             self._report(error)
-            stop_at_exception(frame, error)
+            stop_at_exception(frame, error, traceback)
         except Exception as failure:
             records.report_failure("The program could not be stopped at its out-of-memory error", failure)
         return True

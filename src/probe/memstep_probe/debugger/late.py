@@ -53,7 +53,7 @@ class LateProbe:
             for address, size in cpu_storages(self._user_frames()).items():
                 devices.cpu.adopt(address, size)
         history = History(devices)
-        history.program_owns_it = True  # It may have switched that on before now.
+        history.leave_to_program()
         origins = Origins(devices, history, Budget(0, 0), Budget(0, 0))
         origins.pause()
         self._inspector = Inspector(origins)

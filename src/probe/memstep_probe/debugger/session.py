@@ -80,7 +80,11 @@ class DebugSession:
         return json.dumps({"devices": self._meter.read(), "atReturn": at_return, "cause": self._stopper.cause})
 
     def command(self, json_in_hex: str) -> str:
-        commands: Commands = {"scan": self._scan.start, "memoryLimits": self._breaks.set_limits, "runUntil": self._breaks.wish}
+        commands: Commands = {
+            "scan": self._scan.start,
+            "memoryLimits": self._breaks.set_limits,
+            "runUntil": self._breaks.wish,
+        }
         return answer(commands | inspector_commands(self._inspector, lambda: self._stopped_frames), json_in_hex)
 
     def _hook(self, pydevd: Any) -> None:
@@ -93,7 +97,7 @@ class DebugSession:
             py_db: Any, thread: Any, frame: FrameType, event: str, arg: Any, exception_type: str | None = None
         ) -> None:
             try:
-                self._on_stop(py_db, thread, frame, arg[1] if exception_type else None, exception_type)
+                self._on_stop(py_db, thread, frame, arg if exception_type else None, exception_type)
             except Exception as error:
                 records.report_failure("The recording may lack what ran before a stop", error)
             plain_wait(py_db, thread, frame, event, arg, exception_type)
@@ -119,16 +123,14 @@ class DebugSession:
         debugger.handle_breakpoint_condition = releasing_locals(debugger.handle_breakpoint_condition)
         debugger.handle_breakpoint_expression = releasing_locals(debugger.handle_breakpoint_expression)
 
-    def _on_stop(
-        self, py_db: Any, thread: Any, frame: FrameType, error: BaseException | None, handling: str | None
-    ) -> None:
+    def _on_stop(self, py_db: Any, thread: Any, frame: FrameType, raised: Any, handling: str | None) -> None:
         if self._stopped_thread is None:
             self._stopped_thread = thread.ident
-            self._stopped_frames = [*(frames_of(error) if error else ()), *frames.stack(frame)]
-            if error is None:
+            self._stopped_frames = [*(frames_of(raised and raised[2])), *frames.stack(frame)]
+            if raised is None:
                 self._out_of_memory.program_went_on()
             elif handling == "UNHANDLED":
-                self._out_of_memory.report(error)
+                self._out_of_memory.report(raised[1])
             self._breaks.stopped()
             self._recorder.hold(self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP)
         # Without this, Linux holds back each of pydevd's answers for about 44 ms.

@@ -25,7 +25,9 @@ def group_by_holder(heap: Heap, blocks: dict[int, Block]) -> dict[str | None, li
                 below = branch.typical_path()
                 varying = {id(each.value) for each in below if len(each.children) > 1}
                 owned = branch.descendants() if is_many else [branch]
-                text = text_of(steps_of(heap.path_to(below[-1].value), varying))
+                text, library = text_of(steps_of(heap.path_to(below[-1].value), varying)), root.value.library
+                if library and not text.startswith(f"{library}."):
+                    text = f"{text} (in {library})"
                 groups[text] += (blocks[address] for each in owned for address in each.addresses)
             if not is_many:
                 pending += branch.children

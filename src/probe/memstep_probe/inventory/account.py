@@ -1,11 +1,13 @@
 """What filled a device when it ran out: the `largest` and `figures` of an `OutOfMemory`."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from types import FrameType
 from typing import Any
 
 from ..holders import tensors
 from ..holders.census import group_by_holder
+from ..holders.heap import Heap, looking
 from ..holders.names import attributes
 from ..lines.places import place_record
 from ..lines.sites import Place
@@ -15,6 +17,20 @@ from .parts import outside_parts
 from .survey import DeviceSurvey, survey
 
 _LARGEST_LISTED = 20
+_ROLES_OF_A_MODEL = {"parameters", "buffers", "gradients", "optimizerState"}
+_INDEXES = re.compile(r"(?<=\.state)\[.*\](?=\[')|\[\d+\]")
+
+
+def _groups(heap: Heap, device: DeviceSurvey) -> dict[str | None, list[Block]]:
+    """A model's tensors go by their own names, with every layer's as one: the shortest path may be an odd one."""
+    groups: defaultdict[str | None, list[Block]] = defaultdict(list)
+    others = {}
+    for address, block in device.blocks.items():
+        if device.role_of(address) in _ROLES_OF_A_MODEL:
+            groups[_INDEXES.sub("[*]", device.uses[address].name)].append(block)
+        else:
+            others[address] = block
+    return groups | group_by_holder(heap, others)
 
 
 def _main_line(blocks: list[Block]) -> Place | None:
@@ -49,9 +65,10 @@ def _growing_holder(groups: dict[str | None, list[Block]], grown_bytes: int) -> 
 
 
 def account(ledger: Ledger, frames: list[FrameType], growth: tuple[int, int] | None) -> tuple[list[Record], Record]:
-    with survey([ledger], frames, containers_first=True) as found:
+    with looking():
+        found = survey([ledger], frames, containers_first=True)
         device = found.devices[0]
-        groups = group_by_holder(found.heap, device.blocks)
+        groups = _groups(found.heap, device)
         outside, missing = outside_parts(ledger.allocator)
         roles = device.bytes_by_role()
         figures = {

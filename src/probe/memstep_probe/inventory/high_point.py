@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..frames import stack
+from ..holders.heap import looking
 from ..lines.places import place_record, source_line
 from ..lines.sites import Place
 from ..memory.cuda import CudaAllocator
@@ -99,7 +100,8 @@ class HighPoints:
             return sum(new) > _SHARE_WORTH_A_SURVEY * ledger.allocator.allocated()
 
         if can_survey() and any(map(lacks_much, ledgers)):
-            with survey(ledgers, list(stack(sys._getframe(1)))) as found:
+            with looking():
+                found = survey(ledgers, list(stack(sys._getframe(1))))
                 for device in found.devices:
                     for address, block in device.ledger.blocks.items():
                         if self._roles.get(key := (address, block.origin.iteration), "other") == "other":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from types import FrameType
 
+from ..holders.heap import looking
 from ..lines.places import place_record
 from ..memory.capacity import capacity_of
 from ..memory.ledger import Block, Ledger
@@ -63,7 +64,8 @@ class Inspector:
         if not can_survey():
             return []
         ledgers = self._origins.update(stopped=True)
-        with survey(ledgers, frames) as found:
+        with looking():
+            found = survey(ledgers, frames)
             described = [self._describe(device) for device in found.devices]
             self._described = {key: record for each in described for key, record in each.items()}
             return [self._device_record(*pair) for pair in zip(found.devices, described, strict=True)]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
-from types import FrameType
+from types import FrameType, TracebackType
 
 from .. import records
 from ..budget import Budget
@@ -58,9 +58,9 @@ def out_of_memory_in(error: BaseException | None) -> BaseException | None:
     return None
 
 
-def frames_of(error: BaseException) -> list[FrameType]:
+def frames_of(raised_through: TracebackType | None) -> list[FrameType]:
     """Innermost first. A traceback keeps its frames, and with them the memory."""
-    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
+    return [frame for frame, _ in traceback.walk_tb(raised_through)][::-1]
 
 
 def _requesting_frame(frame: FrameType | None) -> FrameType | None:
@@ -163,7 +163,7 @@ class OutOfMemoryWatcher:
             return None
         steps = list(traceback.walk_tb(error.__traceback__))[::-1]
         places = (statement_at(f.f_code.co_filename, line) for f, line in steps if f.f_code.co_filename in sources)
-        return self._record(request, next(places, None), frames_of(error), in_full=True)
+        return self._record(request, next(places, None), frames_of(error.__traceback__), in_full=True)
 
     def _ledger(self, allocator: Allocator) -> Ledger:
         def of_this_device(ledgers: list[Ledger]) -> Ledger | None:

@@ -29,12 +29,24 @@ class Layout:
     """The parts of the reserve."""
 
 
+def _counter(allocator: CudaAllocator, name: str) -> int:
+    """Zero where the allocator does not keep it."""
+    return int(allocator.statistics()[name]["all"]["current"])
+
+
+def rounding_from_counters(allocator: Allocator) -> dict[str, int]:
+    requested = _counter(allocator, "requested_bytes") if isinstance(allocator, CudaAllocator) else 0
+    return {"rounding": allocator.allocated() - requested} if requested else {}
+
+
 def layout_of(ledger: Ledger) -> Layout:
     allocator = ledger.allocator
     layout = Layout({address: block.size for address, block in ledger.blocks.items()})
     if not isinstance(allocator, CudaAllocator) or not ledger.lists_blocks:
         if (reserved := allocator.reserved()) is not None:
-            layout.free["cache"] = reserved - allocator.allocated()
+            if isinstance(allocator, CudaAllocator) and (split := _counter(allocator, "inactive_split_bytes")):
+                layout.free["fragments"] = split
+            layout.free["cache"] = reserved - allocator.allocated() - layout.free["fragments"]
         return layout
     layout.free.update(awaitingStreams=0, fragments=0, cache=0)
     for segment in allocator.segments():

@@ -2,8 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Container, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from types import FrameType
 
@@ -12,7 +12,7 @@ from ..holders.heap import Heap, looking
 from ..lines.places import place_record
 from ..memory.ledger import BEFORE_WATCHING, Block, Ledger, Origin
 from ..records import Record
-from .parts import Layout, layout_of, workspaces_among
+from .parts import Layout, layout_of, rounding_from_counters, workspaces_among
 from .roles import Roles, Use
 
 # Searching every library takes about a second, which less than this is not worth.
@@ -63,10 +63,12 @@ class DeviceSurvey:
     def missing(self) -> list[str]:
         if self.ledger.lists_blocks:
             return []
-        return [
-            "This allocator does not list its blocks, so only tensors that Python leads to are shown. "
-            "Allocating lines, workspaces, rounding and fragments are unknown."
-        ]
+        why = (
+            "The program records the allocator's history itself, and listing the blocks would add to that"
+            if self.ledger.holds_off
+            else "This allocator does not list its blocks"
+        )
+        return [f"{why}. Only tensors that Python leads to are shown, and allocating lines and workspaces are unknown."]
 
 
 def unnamed_record(size: int, origin: Origin) -> Record:
@@ -91,7 +93,7 @@ def _survey_device(ledger: Ledger, layout: Layout, uses: dict[int, Use]) -> Devi
         parts = {"rounding": sum(block.size - layout.requested[address] for address, block in ledger.blocks.items())}
         parts["workspaces"] = sum(layout.requested[address] for address in workspaces)
     else:
-        blocks, parts = _blocks_of_tensors(ledger.allocator.name, uses), {}
+        blocks, parts = _blocks_of_tensors(ledger.allocator.name, uses), rounding_from_counters(ledger.allocator)
         layout.requested = {address: block.size for address, block in blocks.items()}
     parts["tensors"] = sum(layout.requested[address] for address in blocks if address in uses)
     # An allocator with no counter has what was found.
@@ -118,21 +120,19 @@ def can_survey() -> bool:
     return hasattr(sys.modules.get("torch"), "optim")
 
 
-@contextmanager
-def survey(ledgers: list[Ledger], frames: list[FrameType], containers_first: bool = False) -> Iterator[Survey]:
-    """`ledgers` must be up to date, and `frames` come innermost first. What it yields refers to the whole heap."""
-    with looking():
-        layouts = [layout_of(ledger) for ledger in ledgers]
-        listed = {address for layout in layouts for address in layout.requested}
-        wanted = listed if all(ledger.lists_blocks for ledger in ledgers) else _Everything()
-        # Outermost first, so that a model is `model`, and not the `self` of its own `forward`.
-        heap = Heap(wanted, frames[::-1], lambda name: False)
-        heap.search_user_variables(containers_first)
-        heap.search_library_frames()
-        if any(_lacks_much(heap, layout) for layout in layouts):
-            heap.search_libraries()
-        roles = Roles(heap)
-        yield Survey(heap, roles, [_survey_device(*pair, roles.uses) for pair in zip(ledgers, layouts, strict=True)])
+def survey(ledgers: list[Ledger], frames: list[FrameType], containers_first: bool = False) -> Survey:
+    """Takes up-to-date ledgers, and frames innermost first. Use it within `looking`, and drop it: it holds the heap."""
+    layouts = [layout_of(ledger) for ledger in ledgers]
+    listed = {address for layout in layouts for address in layout.requested}
+    wanted = listed if all(ledger.lists_blocks for ledger in ledgers) else _Everything()
+    # Outermost first, so that a model is `model`, and not the `self` of its own `forward`.
+    heap = Heap(wanted, frames[::-1], lambda name: False)
+    heap.search_user_variables(containers_first)
+    heap.search_library_frames()
+    if any(_lacks_much(heap, layout) for layout in layouts):
+        heap.search_libraries()
+    roles = Roles(heap)
+    return Survey(heap, roles, [_survey_device(*pair, roles.uses) for pair in zip(ledgers, layouts, strict=True)])
 
 
 def cpu_storages(frames: list[FrameType]) -> dict[int, int]:

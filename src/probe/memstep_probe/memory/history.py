@@ -31,6 +31,12 @@ class History:
         self.recording = False
         imports.when_defined("torch._C", "_TensorBase", self._watch_program)
 
+    def leave_to_program(self) -> None:
+        """For a probe that starts late, and has not seen what the program did before."""
+        self._unsupported = True
+        if self._devices.cuda_started:
+            self.program_owns_it = getattr(sys.modules["torch"]._C, "_cuda_isHistoryEnabled", lambda: True)()
+
     def _watch_program(self, extension: Any) -> None:
         for name in ("_cuda_record_memory_history", "_cuda_record_memory_history_legacy"):
             if hasattr(extension, name):

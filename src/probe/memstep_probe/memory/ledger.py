@@ -27,7 +27,9 @@ class Ledger:
     def __init__(self, allocator: Allocator) -> None:
         self.allocator = allocator
         self.blocks: dict[int, Block] = {}
-        self.lists_blocks = True
+        self._can_list_blocks = True
+        self.holds_off = False
+        """Set while listing the blocks would show in the program's own history."""
         self.live: dict[Origin, list[int]] = {}
         """Blocks and bytes."""
         self.allocated: Counter[Place | None] = Counter()
@@ -37,13 +39,19 @@ class Ledger:
         self._count_at_restart = 0
         self._bytes_at_restart = 0
 
+    @property
+    def lists_blocks(self) -> bool:
+        return self._can_list_blocks and not self.holds_off
+
     def compare(self, origin: Origin) -> None:
         """Gives `origin` to each block that the allocator lists and the ledger does not."""
-        if self.lists_blocks:
+        if self.holds_off:
+            self._update({}, {}, origin)
+        elif self._can_list_blocks:
             try:
                 self._update(self.allocator.blocks(), {}, origin)
             except RuntimeError as error:
-                self.lists_blocks = False
+                self._can_list_blocks = False
                 if not isinstance(error, NotImplementedError):
                     what = f"The blocks on {self.allocator.name} cannot be listed, only their total"
                     records.report_failure(what, error)
@@ -140,7 +148,9 @@ class Ledger:
 class Ledgers:
     """A ledger for each device in use. CUDA's follow the allocator's history, which also sees an address reused."""
 
-    def __init__(self, devices: Devices, history: History) -> None:
+    def __init__(self, devices: Devices, history: History, passive: bool = False) -> None:
+        """A `passive` one lists no CUDA blocks while the program records the history, since that adds an entry."""
+        self._passive = passive
         self._devices = devices
         self._history = history
         self.all: list[Ledger] = []
@@ -154,10 +164,17 @@ class Ledgers:
     def _reads_history(self) -> bool:
         return self._history.recording and self in self._history.readers
 
+    def _compare(self, ledger: Ledger, origin: Origin) -> None:
+        held_off = ledger.holds_off
+        ledger.holds_off = (
+            self._passive and self._history.program_owns_it and isinstance(ledger.allocator, CudaAllocator)
+        )
+        ledger.compare(Origin(None, origin.iteration) if held_off else origin)
+
     def _add_new_devices(self) -> None:
         for allocator in self._devices.in_use()[len(self.all) :]:
             ledger = Ledger(allocator)
-            ledger.compare(self._running)
+            self._compare(ledger, self._running)
             self.all.append(ledger)
             if isinstance(allocator, CudaAllocator):
                 ledger.history_restarted()
@@ -166,13 +183,13 @@ class Ledgers:
                     self._history.restart(self)
 
     def history_ends(self) -> None:
-        changed = [ledger for ledger in self._cuda if ledger.changed_since_restart]
+        changed = [ledger for ledger in self._cuda if ledger.changed_since_restart or not self._history.recording]
         snapshot = self._history.snapshot() if changed else None
         for ledger in changed:
             if snapshot:
                 ledger.replay(snapshot, self._running)
             else:
-                ledger.compare(self._running)
+                self._compare(ledger, self._running)
 
     def history_restarted(self) -> None:
         for ledger in self._cuda:
@@ -186,7 +203,7 @@ class Ledgers:
             if self._reads_history and ledger in self._cuda:
                 ledger.mark(origin)
             else:
-                ledger.compare(origin)
+                self._compare(ledger, origin)
         self._running = Origin(None, origin.iteration)
 
     def bring_up_to_date(self, origin: Origin) -> None:
@@ -196,7 +213,7 @@ class Ledgers:
         is_open = self in self._history.readers
         for ledger in self.all:
             if not (is_open and ledger in self._cuda):
-                ledger.compare(origin)
+                self._compare(ledger, origin)
         if is_open and self._cuda:
             self._history.restart(self)
         self._running = Origin(None, origin.iteration)

@@ -27,7 +27,7 @@ class Origins:
     def __init__(self, devices: Devices, history: History, first: Budget, later: Budget, always: bool = False) -> None:
         """`first` pays for start-up and the first iterations, and `later` for the windows after those."""
         self._devices = devices
-        self._ledgers = Ledgers(devices, history)
+        self._ledgers = Ledgers(devices, history, passive=True)
         self._budget, self._later_budget = first, later
         self._always = always
         self._lines = 0
