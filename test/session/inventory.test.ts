@@ -115,7 +115,7 @@ if (onCuda) {
     const { tensors, missing } = await inventoryOf(d);
     assert.equal(tensors[0]!.name, "corner");
     assert.match(missing.join(), /records the allocator's history itself/);
-    assert.match(await d.finish(), /actions 1\s/);
+    assert.match(await d.finish(), /actions 0\s/);
   });
 
   test("an allocator that lists no blocks still gives named tensors, and says what is missing", async (t) => {
