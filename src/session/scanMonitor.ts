@@ -19,9 +19,11 @@ export function probeScanOptions(options: ScanOptions): ScanOptions {
   };
 }
 
+const wasCutShort = ({ ending }: Evidence) => ending === "told" || ending === "time" || ending === "iterations";
+
 /** Follows a scan's evidence: records progress and provisional reports, and says when enough has been seen. */
 export class ScanMonitor {
-  /** Resolves when a process has ended its scan before its program's end. */
+  /** Resolves when the program's processes have ended their scans before its end. */
   readonly concluded: Promise<void>;
   private conclude = (): void => undefined;
   private readonly latest = new Map<string, Evidence>();
@@ -53,12 +55,13 @@ export class ScanMonitor {
     if (record.type === "outOfMemory") this.state.oom ??= record.oom;
     if (record.type !== "evidence") return;
     this.latest.set(`${pid} ${record.watch}`, record);
-    if (record.ending === "told" || record.ending === "time" || record.ending === "iterations") {
+    if (record.ending === null) return this.onProgress(record);
+    const all = [...this.latest.values()];
+    // Each process has the same limits, and reaches them in its own time.
+    if (all.some(wasCutShort) && all.every(({ ending, preparing }) => ending !== null || preparing)) {
       this.progress("ending", "Ending the scan");
-      this.tellProbeToStop(); // The program's other processes.
+      this.tellProbeToStop(); // Processes that are yet to train.
       this.conclude();
-    } else if (record.ending === null) {
-      this.onProgress(record);
     }
   }
 

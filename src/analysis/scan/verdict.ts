@@ -1,7 +1,7 @@
 import { placeLabel } from "../../model/place";
 import type { Evidence } from "../../model/scanEvidence";
 import type { Finding, Note, OutOfMemory, ScanReport } from "../../model/scanReport";
-import { formatCount } from "../sizes";
+import { formatBytes, formatCount } from "../sizes";
 import { cycleFinding, leakFinding } from "./findings";
 import { growthByHolder, type Growth } from "./leaks";
 import { floorRise, outsideNotes, plateauNote, workloadNote } from "./notes";
@@ -35,9 +35,16 @@ interface Judgement {
 const count = (n: number, noun: string) => `${formatCount(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
-  const blind = evidence.devices.find((device) => !device.listsBlocks && floorRise(device.curve, window, 1));
-  if (blind)
-    return `Memory on ${blind.device} rises, but its allocator does not list its blocks. Scan with PyTorch's default allocator.`;
+  for (const { device, listsBlocks, curve } of evidence.devices) {
+    const rise = listsBlocks ? null : floorRise(curve, window, 1);
+    if (!rise) continue;
+    const next = device.startsWith("cuda")
+      ? "Scan with PyTorch's default allocator."
+      : device === "mps" || device.startsWith("xla")
+        ? "Scan on the CPU to find its holder."
+        : "Record a run to see which lines add it.";
+    return `Memory on ${device} rises by about ${formatBytes(rise)} per iteration, but its allocator does not list its blocks. ${next}`;
+  }
   const resets = leaks.map((leak) => leak.holder?.resetAt);
   const cutShort = evidence.ending !== "programEnded" && evidence.ending !== "loopEnded";
   if (cutShort && evidence.epochsEnded === 0 && resets[0] && resets.every(Boolean)) {
@@ -88,7 +95,10 @@ function judge(evidence: Evidence, dying: boolean): Judgement {
   };
 }
 
-/** Every loop that trains. Without one, the last that ran long enough among those that do the most telling work. */
+const ranksOf = (judged: Judgement[]) =>
+  [...new Set(judged.map((each) => each.evidence.rank))].sort((a, b) => (a ?? -1) - (b ?? -1));
+
+/** Every loop that trains. Without one, each rank's last that ran long enough, of those that do the most telling work. */
 function judgeLoops({ evidence, oom }: ScanState): Judgement[] {
   const candidates = evidence.filter((each) => each.ending !== "replaced");
   const best = Math.max(...candidates.map((each) => WORK_ORDER.indexOf(each.work)));
@@ -96,8 +106,10 @@ function judgeLoops({ evidence, oom }: ScanState): Judgement[] {
     .filter((each) => each.work === WORK_ORDER[best])
     .map((each) => judge(each, oom !== null && each.ending === "programEnded"));
   if (WORK_ORDER[best] === "training") return judged;
-  const last = judged.findLast((each) => !each.doubt) ?? judged.at(-1);
-  return last ? [last] : [];
+  return ranksOf(judged).flatMap((rank) => {
+    const own = judged.filter((each) => each.evidence.rank === rank);
+    return own.findLast((each) => !each.doubt) ?? own.slice(-1);
+  });
 }
 
 /** Whether going on would add nothing, because growth has outlasted an epoch's end. */
@@ -107,7 +119,24 @@ export function hasSeenEnough(state: ScanState): boolean {
   );
 }
 
-function endingSentence({ ending }: Evidence, { toldBecause, failure, oom, finished }: ScanState): string {
+/** What became of the ranks that have no finding. */
+function rankSentences(judged: Judgement[]): string[] {
+  const ranks = ranksOf(judged).filter((rank) => rank !== null);
+  if (ranks.length < 2) return [];
+  const whose = (test: (each: Judgement) => boolean) => ranksOf(judged.filter((each) => !each.doubt && test(each)));
+  const [known, leaking] = [whose(() => true), whose((each) => each.findings.length > 0)];
+  const about = (some: number[], text: string) =>
+    some.length ? [`${some.length > 1 ? "Ranks" : "Rank"} ${some.join(", ")} ${text}.`] : [];
+  const clean = ranks.filter((rank) => known.includes(rank) && !leaking.includes(rank));
+  const unjudged = ranks.filter((rank) => !known.includes(rank));
+  return [...about(clean, "showed no leak"), ...about(unjudged, "could not be judged")];
+}
+
+function endingSentence(evidence: Evidence, state: ScanState): string {
+  const { toldBecause, failure, oom, finished } = state;
+  // A process is told to end when another has reached a limit.
+  const limited = state.evidence.find(({ ending }) => ending === "time" || ending === "iterations");
+  const { ending } = evidence.ending === "told" && !toldBecause ? (limited ?? evidence) : evidence;
   if (!finished) return "The scan goes on.";
   if (oom) return "The program ran out of memory.";
   if (ending === "time") return "The time budget ran out.";
@@ -126,8 +155,8 @@ function withoutLoop(state: ScanState): string {
   if (state.toldBecause === "cancelled") return "The scan was cancelled before a training loop began.";
   if (state.failure) return `The program ${state.failure} before a training loop began. Correct that, and scan again.`;
   return state.namedLoop
-    ? "That loop never ran with PyTorch loaded. Name the line of its for, while or def."
-    : 'No loop over PyTorch tensors was found. If there is one, name it with --loop FILE:LINE or "Scan This Loop".';
+    ? "That loop never ran with PyTorch or another framework loaded. Name the line of its for, while or def."
+    : 'No loop over tensors was found. If there is one, name it with --loop FILE:LINE or "Scan This Loop".';
 }
 
 export function scanReport(state: ScanState): ScanReport {
@@ -176,6 +205,8 @@ export function scanReport(state: ScanState): ScanReport {
       }),
     epochsEnded,
     validationRan,
-    summary: [saw, endingSentence(evidence, state), state.oom ? null : doubt].filter(Boolean).join(" "),
+    summary: [saw, ...rankSentences(judged), endingSentence(evidence, state), state.oom ? null : doubt]
+      .filter(Boolean)
+      .join(" "),
   };
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..lines.places import place_record
 from ..records import Record
-from . import tensors
+from . import arrays
 from .heap import Root, is_user_module, looking, module_of
 from .keeping import keeping_statement
 from .names import name_in, steps_of, text_of
@@ -42,7 +42,7 @@ def _cycle_above(value: Any, garbage: dict[int, Any]) -> list[Any]:
 
     def familiarity(each: Any) -> tuple[bool, bool]:
         module = module_of(type(each))
-        return is_user_module(module), module != "builtins" and not tensors.is_tensor(each)
+        return is_user_module(module), module != "builtins" and not arrays.is_array(each)
 
     start = max(cycle, key=familiarity)
     return _shortest_path(start, start, garbage)
@@ -60,7 +60,7 @@ class CycleExplainer:
 
     def explain(self, objects: list[object]) -> None:
         with looking():
-            tensor = max(filter(tensors.is_tensor, objects), key=tensors.visible_bytes, default=None)
+            tensor = max(filter(arrays.is_array, objects), key=arrays.visible_bytes, default=None)
             if tensor is None:
                 self._attempts += bool(objects)
                 return

@@ -13,7 +13,7 @@ from ..lines.sites import Place
 from ..loops.loop import Loop
 from ..memory.ledger import Block
 from ..records import Record
-from . import tensors
+from . import arrays
 from .bounds import bound_of
 from .fixes import Kept, fix_for
 from .heap import Graph, Heap, Root, is_user_module, looking, module_of
@@ -111,7 +111,7 @@ def _library_of(root: Root, steps: list[Step]) -> str | None:
     """The package of the last object on the way that is no plain container."""
     for step in reversed(steps):
         module = module_of(type(step.value))
-        if type(step.value) is not Graph and not tensors.is_tensor(step.value) and module not in _NOT_A_LIBRARY:
+        if type(step.value) is not Graph and not arrays.is_array(step.value) and module not in _NOT_A_LIBRARY:
             return None if is_user_module(module) else module.partition(".")[0].lstrip("_")
     return root.library
 
@@ -149,7 +149,7 @@ class _Explainer:
         return holder
 
     def _kept(self, steps: list[Step], grower: int, names: list[str], leaf: Branch) -> Kept | None:
-        last = max((index for index, step in enumerate(steps) if tensors.is_tensor(step.value)), default=None)
+        last = max((index for index, step in enumerate(steps) if arrays.is_array(step.value)), default=None)
         if last is None:
             return None
         tensor = steps[last].value
@@ -160,14 +160,14 @@ class _Explainer:
             name=names[0] if names else None,
             keys=[step.label for step in steps[entry + 1 : last + 1]],
             has_graph=has_graph,
-            is_scalar=tensors.tensor_base().numel(tensor) == 1,
-            is_small_view=not has_graph and 2 * tensors.visible_bytes(tensor) + 512 <= leaf.size,
+            is_scalar=arrays.is_scalar(tensor),
+            is_small_view=not has_graph and 2 * arrays.visible_bytes(tensor) + 512 <= leaf.size,
         )
 
     def _bound(self, steps: list[Step], collecting: dict[int, Branch], leaf: Branch) -> Record | None:
         for index, (_, value) in enumerate(steps):
             branch = collecting.get(id(value))
-            is_grown_tensor = not collecting and value is leaf.value and tensors.is_tensor(value)
+            is_grown_tensor = not collecting and value is leaf.value and arrays.is_array(value)
             if not branch and not is_grown_tensor:
                 continue
             name = next(filter(None, (name_in(step.label) for step in steps[index::-1])), None)
@@ -184,8 +184,8 @@ class _Explainer:
                 )
                 length = min(length, len(branch.children)) if type(value) is list else length
             else:
-                length = next(iter(tensors.read(value, "shape")), 1)
-                entry_bytes = tensors.visible_bytes(value) // max(1, length)
+                length = next(iter(arrays.shape_of(value)), 1)
+                entry_bytes = arrays.visible_bytes(value) // max(1, length)
             if length <= bound.entries * 2:
                 self.bounded.append(value)
                 return {"entries": bound.entries, "bytes": entry_bytes * bound.entries, "reason": bound.reason}

@@ -4,7 +4,7 @@ import gc
 import sys
 import types
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from enum import Enum
 from heapq import heappop, heappush
@@ -15,7 +15,9 @@ from typing import Any
 from ..frames import stack, variables
 from ..lines.loading import sources
 from ..lines.places import is_user
-from . import tensors
+from ..memory import jax
+from ..memory.pause import no_automatic_collection
+from . import notebook, tensors
 
 _TOOLS = ("memstep_probe", "_pydev", "pydevd", "debugpy")
 _LEAST_GRAPH_DEPTH = 30
@@ -57,6 +59,7 @@ class _Role(Enum):
     CLASS = 5
     NODE = 6
     SAVED = 7
+    JAX_ARRAY = 8
 
 
 def is_user_module(name: object) -> bool:
@@ -74,19 +77,23 @@ def _package_of(frame: FrameType) -> str:
 
 
 def _role(kind: type) -> _Role:
-    torch = sys.modules["torch"]
     if kind in _LEAVES or issubclass(kind, types.ModuleType) or module_of(kind).startswith(_TOOLS):
         return _Role.LEAF
+    if "numpy" in sys.modules and issubclass(kind, getattr(sys.modules["numpy"], "ndarray", ())):
+        return _Role.ARRAY
+    if issubclass(kind, type):
+        return _Role.CLASS
+    if jax.is_array_type(kind):
+        return _Role.JAX_ARRAY
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return _Role.PLAIN
     if issubclass(kind, tensors.tensor_base()):
         return _Role.TENSOR
     if issubclass(kind, torch._C.StorageBase):
         return _Role.STORAGE
-    if "numpy" in sys.modules and issubclass(kind, getattr(sys.modules["numpy"], "ndarray", ())):
-        return _Role.ARRAY
     if kind is torch._C._autograd.SavedTensor:
         return _Role.SAVED
-    if issubclass(kind, type):
-        return _Role.CLASS
     is_node = issubclass(kind, torch._C._FunctionBase) or getattr(torch._C._functions, kind.__name__, None) is kind
     return _Role.NODE if is_node else _Role.PLAIN
 
@@ -94,14 +101,9 @@ def _role(kind: type) -> _Role:
 @contextmanager
 def looking() -> Iterator[None]:
     """No collection, which would be slow over so many new references, and no tensor subclass's code."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with sys.modules["torch"]._C.DisableTorchFunction():
-            yield
-    finally:
-        if collecting:
-            gc.enable()
+    torch = sys.modules.get("torch")
+    with no_automatic_collection(), torch._C.DisableTorchFunction() if torch else nullcontext():
+        yield
 
 
 class Heap:
@@ -151,10 +153,17 @@ class Heap:
             if is_user_module(module) and id(names) not in namespaces:
                 prefix = "" if module == "__main__" else f"{module}."
                 roots += (Root(f"{prefix}{name}", value) for name, value in list(names.items()))
-        roots = [root for root in roots if not str(root.name).startswith("__")]
+        of_shell = notebook.shell_variables()
+        roots = [
+            root
+            for root in roots
+            if not str(root.name).startswith("__") and of_shell.get(root.name, root) is not root.value
+        ]
         if containers_first:
             self._spread(root for root in roots if not tensors.is_tensor(root.value))
         self._spread(roots)
+        for group in notebook.kept_by_shell():
+            self._spread(Root(name, value) for name, value in group if value is not None)
 
     def search_library_frames(self) -> None:
         self._spread(self._frame_roots(user=False))
@@ -238,6 +247,8 @@ class Heap:
             self.tensors.append(holder)
             self._claim(tensors.addresses(holder), holder)
             self._enqueue(queue, tensors.gradient(holder), holder)
+        elif role is _Role.JAX_ARRAY:
+            self._claim(jax.addresses(holder), holder)
         elif role is _Role.STORAGE:
             with suppress(RuntimeError):
                 self._claim([sys.modules["torch"]._C.StorageBase.data_ptr(holder)], holder)

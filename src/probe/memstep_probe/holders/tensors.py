@@ -17,7 +17,7 @@ def tensor_base() -> Any:
 
 
 def is_tensor(value: object) -> bool:
-    return issubclass(type(value), tensor_base())
+    return "torch" in sys.modules and issubclass(type(value), tensor_base())
 
 
 def read(tensor: Any, name: str) -> Any:

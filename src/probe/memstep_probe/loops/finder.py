@@ -1,14 +1,15 @@
 """Keeps one loop in focus, the best candidate for the training loop so far, and reports its iterations."""
 
-import sys
 from types import FrameType
 from typing import Protocol
 
 from ..frames import stack
 from ..lines import sites
 from ..lines.loading import absolute
-from ..lines.places import user_frames
+from ..lines.places import is_user
 from ..lines.sites import Kind, Place, Site
+from ..memory.devices import framework_loaded
+from ..processes.rank import own_stack
 from ..usercode import same_file
 from .framework import FrameworkLoops, framework_call
 from .loop import Loop, Work
@@ -71,7 +72,7 @@ class LoopFinder:
 
     def focus_around(self, frame: FrameType) -> bool:
         """Whether `frame` is in a loop. One that is not in focus yet, for want of evidence, takes it now."""
-        around = self._around(user_frames(frame))
+        around = self._around(frame)
         if self.focus and (self.focus.outermost in around or self.focus.framework_call is not None):
             return True
         if around:
@@ -84,10 +85,10 @@ class LoopFinder:
             loop = self._loops[site.place] = Loop(site.place, site)
         return loop
 
-    def _around(self, frames: list[FrameType]) -> list[Loop]:
-        """The loops that `frames` are in, outermost first."""
+    def _around(self, innermost: FrameType) -> list[Loop]:
+        """The loops that a frame is in, across calls, outermost first."""
         around: dict[Loop, None] = {}
-        for frame in reversed(frames):
+        for frame in filter(is_user, reversed(own_stack(innermost))):
             line = frame.f_lineno or 0
             for site in sites.sites_in(frame.f_code.co_filename, Kind.PASS):
                 if site.line <= line <= site.last_line:
@@ -136,7 +137,7 @@ class LoopFinder:
             loop.longest_run = loop.passes_since_start
         if loop is not self.focus and self._is_named(site):
             loop.work = Work.TRAINING
-            self._set_focus(loop, self._around(user_frames(frame)), frame)
+            self._set_focus(loop, self._around(frame), frame)
         elif not self._named and (self.focus is None or self.focus.work < Work.TRAINING):
             self._consider_untrained(loop, frame)
         if loop is self.focus:
@@ -174,7 +175,7 @@ class LoopFinder:
 
     def _consider_training(self, event: Event, frame: FrameType) -> None:
         self._models.stop()
-        around = self._around(user_frames(frame))
+        around = self._around(frame)
         focus = self.focus
         was_training = focus is not None and focus.work is Work.TRAINING
         for loop in around:
@@ -201,13 +202,13 @@ class LoopFinder:
                 self._set_focus(best, around, frame)
 
     def _on_model_call(self, frame: FrameType) -> None:
-        for loop in self._around(user_frames(frame)):
+        for loop in self._around(frame):
             loop.work = max(loop.work, Work.MODEL)
 
     def _consider_untrained(self, loop: Loop, frame: FrameType) -> None:
         """Until something trains, an inference loop or any loop over tensors is the best there is."""
         run = loop.passes_since_start
-        if "torch" not in sys.modules:
+        if not framework_loaded():
             return
         if run == 2 and loop.starts <= 2 and loop.work is Work.PLAIN:
             self._models.start()
@@ -215,7 +216,7 @@ class LoopFinder:
             return
         if any(is_module_call(each) for each in stack(frame)):
             return
-        around, focus = self._around(user_frames(frame)), self.focus
+        around, focus = self._around(frame), self.focus
         is_long = run >= (6 if loop.work is Work.MODEL else 16)
         if loop not in around or not (is_long or around[0] is loop):
             return

@@ -7,6 +7,7 @@ from types import FrameType
 from ..frames import stack, variables
 from ..lines.places import innermost_place, is_user, place_of
 from ..lines.sites import Place, Site
+from ..processes.rank import own_stack
 from .loop import Loop, Work
 from .training import Event
 
@@ -17,7 +18,7 @@ _MAX_CALLS = 10_000
 
 def framework_call(frame: FrameType) -> tuple[Place, ...]:
     """The user's outermost frames, down to the first call into a library."""
-    inwards = reversed(list(stack(frame)))
+    inwards = reversed(own_stack(frame))
     return tuple(map(place_of, takewhile(is_user, dropwhile(lambda each: not is_user(each), inwards))))
 
 

@@ -8,10 +8,12 @@ from types import FrameType
 from typing import Any
 
 from .. import imports, records
+from ..frames import stack
 from ..lines.dynamo import never_compile
 from ..lines.loading import sources
 
 _TRAINING_CALL = re.compile(r"\.backward\(|\.fit\(|[Tt]rainer\w*\.train\(|autograd\.grad\(")
+_JAX_GRADIENT = re.compile(r"(\b|_)grad\(")
 _MAX_CALLS_PROFILED = 20_000
 
 
@@ -20,9 +22,25 @@ class Event(Enum):
     STEP = 2
 
 
+Listener = Callable[[Event, FrameType], None]
+_listener: Listener | None = None
+_attached = False
+_jax_differentiated = False
+
+
 def source_trains() -> bool:
     """Whether the user's code could still start training, which makes the loops before that preparation."""
     return any(_TRAINING_CALL.search(text) for text in tuple(sources.values()))
+
+
+def training_may_follow() -> bool:
+    """JAX differentiates once, as it compiles, and perhaps before the loop. So any of its loops may be the one."""
+    awaits_jax = "jax" in sys.modules and not _jax_differentiated
+    return source_trains() or (awaits_jax and any(map(_JAX_GRADIENT.search, tuple(sources.values()))))
+
+
+def gradients_are_off() -> bool:
+    return "torch" in sys.modules and not sys.modules["torch"].is_grad_enabled()
 
 
 def in_data_loader_worker() -> bool:
@@ -33,39 +51,67 @@ def is_module_call(frame: FrameType) -> bool:
     return frame.f_code.co_name == "_call_impl" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
 
 
-def listen_for_training(listener: Callable[[Event, FrameType], None]) -> None:
-    """Private API, seen in PyTorch 2.13 and 2.14. Without it, loops are ranked only by whether they run a model."""
+def _tell(event: Event, frame: FrameType | None = None) -> None:
+    try:
+        if _listener:
+            _listener(event, frame or sys._getframe(2))
+    except SystemExit:
+        raise  # The end of a scan, which in a pool's worker is an Exception too.
+    except Exception as error:
+        records.report_failure("Memstep may have lost the training loop", error)
 
-    def tell(event: Event) -> None:
-        try:
-            listener(event, sys._getframe(2))
-        except Exception as error:
-            records.report_failure("Memstep may have lost the training loop", error)
 
-    def wrap_backward(autograd: Any) -> None:
-        # Both backward() and grad() call this helper, and it has returned before the pass starts.
-        plain_make_grads = autograd._make_grads
+def _wrap_backward(autograd: Any) -> None:
+    # Both backward() and grad() call this helper, and it has returned before the pass starts.
+    plain_make_grads = autograd._make_grads
 
-        def make_grads(*args: Any, **options: Any) -> Any:
-            tell(Event.BACKWARD)
-            return plain_make_grads(*args, **options)
+    def make_grads(*args: Any, **options: Any) -> Any:
+        _tell(Event.BACKWARD)
+        return plain_make_grads(*args, **options)
 
-        never_compile(make_grads.__code__)
-        autograd._make_grads = make_grads
+    never_compile(make_grads.__code__)
+    autograd._make_grads = make_grads
 
-    def wrap_step(optimizers: Any) -> None:
-        torch = sys.modules["torch"]
 
-        def optimizer_step_code(optimizer: object) -> None:
-            if not torch.compiler.is_compiling():
-                tell(Event.STEP)
+def _wrap_step(optimizers: Any) -> None:
+    torch = sys.modules["torch"]
 
-        # An empty method that PyTorch calls after each step, for profilers to see.
-        optimizers.Optimizer._optimizer_step_code = optimizer_step_code
+    def optimizer_step_code(optimizer: object) -> None:
+        if not torch.compiler.is_compiling():
+            _tell(Event.STEP)
 
-    never_compile(tell.__code__)
-    imports.when_defined("torch.autograd", "_make_grads", wrap_backward)
-    imports.when_defined("torch.optim.optimizer", "Optimizer", wrap_step)
+    # An empty method that PyTorch calls after each step, for profilers to see.
+    optimizers.Optimizer._optimizer_step_code = optimizer_step_code
+
+
+def _wrap_jax_gradient(api: Any) -> None:
+    # grad() and value_and_grad() call this helper between their two passes.
+    plain_check = api._check_scalar
+
+    def check_scalar(value: object) -> None:
+        global _jax_differentiated
+        _jax_differentiated = True
+        # A loop in a function that is being compiled runs only this once, so the call into JAX stands for it.
+        inside = [each for each in stack(sys._getframe(1)) if str(each.f_globals.get("__name__")).startswith("jax.")]
+        _tell(Event.BACKWARD, inside[-1])
+        plain_check(value)
+
+    api._check_scalar = check_scalar
+
+
+def listen_for_training(listener: Listener | None) -> None:
+    """Sets the one listener. Private API, seen in PyTorch 2.13 and 2.14, and JAX 0.10.
+
+    Without it, loops are ranked only by whether they run a model.
+    """
+    global _listener, _attached
+    _listener = listener
+    if listener and not _attached:
+        _attached = True
+        never_compile(_tell.__code__)
+        imports.when_defined("torch.autograd", "_make_grads", _wrap_backward)
+        imports.when_defined("torch.optim.optimizer", "Optimizer", _wrap_step)
+        imports.when_defined("jax._src.api", "_check_scalar", _wrap_jax_gradient)
 
 
 class ModelCallWatcher:

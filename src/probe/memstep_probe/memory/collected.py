@@ -2,15 +2,20 @@
 
 import atexit
 import gc
+from time import perf_counter
 
+from ..budget import Budget
 from ..lines.dynamo import never_compile
+from .allocator import Allocator
 from .devices import Devices
+from .jax import JaxAllocator
 
 
 class CollectedBytes:
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
-        self._before: dict[str, int] = {}
+        self._before: dict[Allocator, int] = {}
+        self._budget = Budget(free_seconds=0.1, share=0.005)
         self.totals: dict[str, int] = {}
         self.full_collections = 0
         never_compile(CollectedBytes._on_collection.__code__)
@@ -18,15 +23,19 @@ class CollectedBytes:
         atexit.register(self.stop)
 
     def _on_collection(self, phase: str, info: dict[str, int]) -> None:
-        # Not `allocated()`: a collection can interrupt the search for new devices, or CUDA's own start.
-        now = {allocator.name: allocator.allocated() for allocator in self._devices.known}
+        started, is_full = perf_counter(), info["generation"] == 2
         if phase == "start":
-            self._before = now
-            return
-        self.full_collections += info["generation"] == 2
-        for name, before in self._before.items():
-            if now[name] < before:
-                self.totals[name] = self.totals.get(name, 0) + before - now[name]
+            # Reading JAX walks its arrays, and its compiler sets off thousands of small collections.
+            reads_all = is_full or self._budget.allows()
+            # Not `in_use()`: a collection can interrupt the search for new devices, or CUDA's own start.
+            known = self._devices.known
+            self._before = {each: each.allocated() for each in known if reads_all or type(each) is not JaxAllocator}
+        else:
+            self.full_collections += is_full
+            for allocator, before in self._before.items():
+                if (freed := before - allocator.allocated()) > 0:
+                    self.totals[allocator.name] = self.totals.get(allocator.name, 0) + freed
+        self._budget.spend_since(started)
 
     def take(self) -> dict[str, int]:
         totals, self.totals = self.totals, {}

@@ -2,14 +2,37 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from threading import Lock
 from typing import Any
 
 from .. import imports, records
+from . import jax, mlx, mps, tensorflow, xla, xpu
+from .allocator import Allocator as Allocator
 from .cpu import CpuAllocator
 from .cuda import CudaAllocator
 
-Allocator = CpuAllocator | CudaAllocator
+_SEARCHES: dict[str, Callable[[Any], Iterator[list[Allocator]]]] = {
+    "torch.mps": mps.devices,
+    "torch.xpu": xpu.devices,
+    "torch_xla": xla.devices,
+    jax.BRIDGE: jax.devices,
+    "mlx.core": mlx.devices,
+    "tensorflow.python.eager.context": tensorflow.devices,
+}
+"""Given its module, each yields the devices that the program has started since it was last asked. It starts none."""
+
+_FRAMEWORKS = ("torch", "jax", "mlx.core", "tensorflow")
+
+
+def framework_loaded() -> bool:
+    return not sys.modules.keys().isdisjoint(_FRAMEWORKS)
+
+
+def _is_imported(name: str) -> bool:
+    """Whether its whole package is, so that asking it cannot meet a half-made module."""
+    modules = (sys.modules.get(each) for each in (name, name.partition(".")[0]))
+    return all(each and not getattr(each.__spec__, "_initializing", False) for each in modules)
 
 
 class Devices:
@@ -17,12 +40,19 @@ class Devices:
         self.cpu: CpuAllocator | None = None
         self.cuda: list[CudaAllocator] = []
         self.known: list[Allocator] = []
-        self._unused: list[CudaAllocator] | None = None
+        self._unused: list[Allocator] = []
+        self._cuda_listed = False
+        self._not_imported = set(_SEARCHES)
+        self._searches: dict[str, Iterator[list[Allocator]]] = {}
+        self._looking = Lock()
         self._cuda_state: dict[str, Any] = {}
+        self._stopped = False
         imports.when_defined("torch._C", "_TensorBase", self._count_cpu)
         imports.when_defined("torch.cuda", "_initialized", self._watch_cuda)
 
     def _count_cpu(self, extension: Any) -> None:
+        if self._stopped:
+            return
         try:
             self.cpu = CpuAllocator(os.path.dirname(extension.__file__))
         except (OSError, AttributeError, ValueError, RuntimeError) as error:
@@ -45,21 +75,57 @@ class Devices:
 
     def in_use(self) -> list[Allocator]:
         """A device joins the end of this list at its first allocation, and never leaves it."""
-        if self._unused is None and self.cuda_started:
-            torch = sys.modules["torch"]
-            self._unused = [CudaAllocator(torch, index) for index in range(torch._C._cuda_getDeviceCount())]
-        if self._unused:
-            for allocator in [allocator for allocator in self._unused if allocator.in_use()]:
-                self._unused.remove(allocator)
-                self.cuda.append(allocator)
-                self.known.append(allocator)
+        is_due = self._unused or self._searches or (not self._cuda_listed and self.cuda_started)
+        if (is_due or not sys.modules.keys().isdisjoint(self._not_imported)) and self._looking.acquire(blocking=False):
+            try:
+                self._search()
+                self._admit_used()
+            finally:
+                self._looking.release()
         return self.known
+
+    def _search(self) -> None:
+        if not self._cuda_listed and self.cuda_started:
+            self._cuda_listed, torch = True, sys.modules["torch"]
+            self._unused += (CudaAllocator(torch, index) for index in range(torch._C._cuda_getDeviceCount()))
+        for name in filter(_is_imported, sys.modules.keys() & self._not_imported):
+            self._not_imported.remove(name)
+            self._searches[name] = _SEARCHES[name](sys.modules[name])
+        for name, search in tuple(self._searches.items()):
+            try:
+                self._unused += next(search)
+            except StopIteration:
+                del self._searches[name]
+            except Exception as error:
+                records.report_failure(f"The memory of {name} cannot be read", error)
+
+    def _admit_used(self) -> None:
+        for allocator in tuple(self._unused):
+            try:
+                is_used = allocator.in_use() if isinstance(allocator, CudaAllocator) else allocator.allocated()
+            except Exception as error:
+                self._unused.remove(allocator)
+                records.report_failure(f"The memory of {allocator.name} cannot be read", error)
+                continue
+            if is_used:
+                self._unused.remove(allocator)
+                self.known.append(allocator)
+                if isinstance(allocator, CudaAllocator):
+                    self.cuda.append(allocator)
 
     def allocated(self) -> dict[str, int]:
         return {allocator.name: allocator.allocated() for allocator in self.in_use()}
 
+    def forked(self) -> None:
+        """A child may not use the devices that its parent had started, and may have inherited libc10's lock held."""
+        if self.cpu and self.cpu.is_locked():
+            self.cpu.stop()
+            self.cpu = None
+        self.known, self._unused, self.cuda = [self.cpu] if self.cpu else [], [], []
+        self._cuda_listed, self._looking = self.cuda_started, Lock()
+
     def stop(self) -> None:
-        """For a forked child, which may not use its parent's CUDA, and may have inherited libc10's lock held."""
         if self.cpu:
             self.cpu.stop()
-        self.known, self._unused, self.cuda = [], [], []
+        self._stopped = self._cuda_listed = True
+        self.known, self._unused, self.cuda, self._searches, self._not_imported = [], [], [], {}, set()

@@ -1,15 +1,15 @@
 """Says which of the user's lines has just run: every line while that is cheap, and else rare lines and samples."""
 
-import sys
 from collections.abc import Callable
 from threading import get_ident
-from time import perf_counter
+from time import thread_time
 from types import FrameType
 
 from ..budget import Budget
 from ..lines import sites
 from ..lines.places import innermost_place, place_of
 from ..lines.sites import Kind, Place, Site
+from ..loops.training import gradients_are_off
 
 _KINDS = (Kind.LINE, Kind.ENTER, Kind.LEAVE)
 _ALWAYS_FOLLOWED_HITS = 4
@@ -22,7 +22,7 @@ class LineFollower:
     ) -> None:
         self._line_ended = line_ended
         self._gap_began = gap_began
-        self._budget = Budget(free_seconds=1.0, share=0.1)
+        self._budget = Budget(free_seconds=1.0, share=0.1, clock=thread_time)
         self._running: dict[int, Place | None] = {}
         self._latest = innermost_place(frame)
         self._following = True
@@ -85,7 +85,7 @@ class LineFollower:
     def _on_event(self, site: Site, frame: FrameType) -> None:
         if self._busy:
             return
-        started = perf_counter()
+        started = thread_time()
         self._busy = True
         try:
             self._note(site, frame)
@@ -95,7 +95,7 @@ class LineFollower:
 
     def _note(self, site: Site, frame: FrameType) -> None:
         hits = self.hits[site] = self.hits.get(site, 0) + 1
-        if hits == 1 and self._iterations > 1 and not sys.modules["torch"].is_grad_enabled():
+        if hits == 1 and self._iterations > 1 and gradients_are_off():
             self._without_gradients[site] = 0, 0
         if (ran := self._without_gradients.get(site)) and ran[1] != self._iterations:
             self._without_gradients[site] = ran[0] + 1, self._iterations

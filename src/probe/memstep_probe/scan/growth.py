@@ -41,6 +41,7 @@ class DeviceGrowth:
         self.garbage = Series()
         self.garbage_by_line: Counter[Place | None] = Counter()
         self._garbage_bytes = 0
+        self._collected_unseen = 0
         self._work: defaultdict[Place, Series] = defaultdict(Series)
         self._outside = Series()
         self._available_bytes: int | None = None
@@ -48,8 +49,10 @@ class DeviceGrowth:
     def add_garbage(self, by_line: Counter[Place | None], collected_earlier: int) -> None:
         """What automatic collections free within an iteration adds to a cycle's rate, but alone it never builds up."""
         self.garbage_by_line += by_line
+        self._collected_unseen += collected_earlier
         if by_line:
-            self._garbage_bytes += by_line.total() + collected_earlier
+            self._garbage_bytes += by_line.total() + self._collected_unseen
+            self._collected_unseen = 0
 
     def add_point(self, iteration: int, whole_iteration_followed: bool) -> None:
         """`iteration` have been completed."""

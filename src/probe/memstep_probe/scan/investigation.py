@@ -1,6 +1,6 @@
 """Decides when to search the heap, and keeps what the searches found."""
 
-from time import perf_counter
+from time import thread_time
 from types import FrameType
 
 from ..budget import Budget
@@ -32,7 +32,7 @@ class Investigation:
         self._loop = loop
         self._statements = statements
         self._collector = collector
-        self._budget = Budget(free_seconds=0.4, share=0.05)
+        self._budget = Budget(free_seconds=0.4, share=0.05, clock=thread_time)
         self._rises_when_looked: dict[Line, int] = {}
         self._holders: list[Holder] = []
         self._growth_watcher = GrowthWatcher()
@@ -81,7 +81,7 @@ class Investigation:
         iteration: int,
         settled_at: int,
     ) -> None:
-        started = perf_counter()
+        started = thread_time()
         self._rises_when_looked |= rises
         suspects = {
             address: (growth.ledger.allocator.name, block)

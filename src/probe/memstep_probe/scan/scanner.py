@@ -1,20 +1,22 @@
 """Runs a scan inside the program: follows the loop in focus, reports evidence, and ends between iterations."""
 
-import atexit
 import sys
 from collections.abc import Callable
 from time import perf_counter
 from types import FrameType
 from typing import Any
 
-from .. import records
+from .. import exits, records
 from ..frames import stack
 from ..holders.out_of_memory import OutOfMemoryWatcher
 from ..loops.finder import LoopFinder
 from ..loops.loop import Loop, Work
-from ..loops.training import in_data_loader_worker, source_trains
-from ..memory.devices import Devices
+from ..loops.training import training_may_follow
+from ..memory.devices import Devices, framework_loaded
 from ..memory.history import History
+from ..processes import rank
+from ..processes.lockstep import Lockstep
+from ..processes.workers import exit_error
 from .collector import Collector
 from .watch import Watch
 
@@ -26,7 +28,7 @@ _PREPARATION_ALLOWANCE = 5
 
 def end_program(frame: FrameType) -> None:
     """SystemExit runs `finally` blocks and atexit, and passes `except Exception`."""
-    raise SystemExit(0)
+    raise exit_error(frame)
 
 
 class Scanner:
@@ -51,20 +53,21 @@ class Scanner:
         self._looping_since = 0.0
         self._polled_at = self._reported_at = 0.0
         self._done = False
+        self._rank: int | None = None
+        self._lockstep: Lockstep | None = None
         named = options.get("loop")
         finder.start(self, named and (named["file"], named["line"]))
-        atexit.register(self._at_exit)
+        exits.register(self._at_exit)
 
     def focus_changed(self, loop: Loop, frame: FrameType, replaces: bool) -> None:
-        if self._done or "torch" not in sys.modules:
-            return
-        if in_data_loader_worker():
-            self._finder.stop()
+        is_helper = rank.worker_index is not None and loop.work is Work.PLAIN and "torch" in sys.modules
+        if self._done or is_helper or not framework_loaded():
             return
         self._close_watch("replaced" if replaces else "loopEnded")
         records.release()
         self._collector = self._collector or Collector()
         self._watches += 1
+        self._rank = rank.current_rank()
         self._watch = Watch(loop, frame, self._devices, self._history, self._collector, self._options.get("skip", 0))
         if self._work < Work.TRAINING:
             self._looping_since = perf_counter()
@@ -75,14 +78,23 @@ class Scanner:
         if self._watch:
             self._watch_iteration(self._watch, frame)
         # Again at each pass, for a program that catches everything.
-        if self._done and self._when_done:
+        if self._done and self._when_done and self._may_stop_before(loop):
             self._when_done(frame)
+        elif self._lockstep:
+            self._lockstep.begin(loop.passes)
+
+    def _may_stop_before(self, loop: Loop) -> bool:
+        if self._lockstep:
+            return self._lockstep.all_stop_before(loop.passes)
+        # A process that trains may be waiting for what this one makes, and will end it.
+        return rank.worker_index is None or not self._may_be_preparing(loop)
 
     def _watch_iteration(self, watch: Watch, frame: FrameType) -> None:
         news = watch.iteration(frame)
         now = perf_counter()
-        if watch.loop.work > self._work:
-            self._work, self._looping_since = watch.loop.work, now
+        # The first iteration compiles and tunes, which is start-up.
+        if watch.loop.work > self._work or (self._watches == 1 and watch.completed <= 1):
+            self._work, self._looping_since = max(self._work, watch.loop.work), now
         ending = self._reason_to_end(watch, now)
         if ending:
             watch.look_now(list(stack(frame)), dying=False)
@@ -95,7 +107,7 @@ class Scanner:
             self._polled_at = now
             if records.was_told("stop"):
                 return "told"
-        preparing = self._may_be_preparing(watch)
+        preparing = self._may_be_preparing(watch.loop)
         limit = self._options.get("iterations")
         if limit is not None and not preparing and watch.completed - watch.settled_at >= limit:
             return "iterations"
@@ -105,17 +117,17 @@ class Scanner:
         return None
 
     @staticmethod
-    def _may_be_preparing(watch: Watch) -> bool:
-        return watch.loop.work < Work.TRAINING and source_trains()
+    def _may_be_preparing(loop: Loop) -> bool:
+        return loop.work < Work.TRAINING and training_may_follow()
 
     def _report(self, watch: Watch, ending: str | None) -> None:
         records.write(
             "evidence",
             watch=self._watches,
             ending=ending,
-            preparing=self._may_be_preparing(watch),
+            preparing=self._may_be_preparing(watch.loop),
             seconds=perf_counter() - self._looping_since,
-            rank=records.rank().get("rank"),
+            rank=self._rank,
             **watch.evidence(),
         )
         self._reported_at = perf_counter()
@@ -127,7 +139,6 @@ class Scanner:
             watch.close()
 
     def finish(self, ending: str) -> None:
-        atexit.unregister(self._at_exit)
         self._done = True
         self._close_watch(ending)
         if self._collector:
@@ -138,7 +149,9 @@ class Scanner:
 
     def _at_exit(self) -> None:
         """The traceback of an uncaught error still holds its frames, and with them the memory."""
-        if not records.is_writing():
+        if self._lockstep:
+            self._lockstep.leave()
+        if self._done:
             return
         try:
             failure = self._out_of_memory.uncaught()

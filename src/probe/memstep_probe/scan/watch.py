@@ -1,6 +1,6 @@
 """Watches one loop: compares live memory at the same point of its iterations, and looks for holders of what grows."""
 
-from time import perf_counter
+from time import perf_counter, thread_time
 from types import FrameType
 
 from ..budget import Budget
@@ -15,6 +15,7 @@ from ..memory.collected import CollectedBytes
 from ..memory.devices import Devices
 from ..memory.history import History
 from ..memory.ledger import Ledgers, Origin
+from ..memory.pause import no_automatic_collection
 from ..memory.resident import resident_bytes
 from ..records import Record
 from .collector import Collector
@@ -24,6 +25,8 @@ from .investigation import Investigation
 from .series import Series
 
 _ITERATIONS_ALWAYS_CHECKED = 24
+# However slow the machine, the last sixteenth of the run at most goes unchecked.
+_LONGEST_UNCHECKED_SHARE = 1 / 16
 _RISES_BEFORE_A_FALL_MATTERS = 4
 _RESIDENT_SECONDS = 0.005
 
@@ -45,7 +48,7 @@ class Watch:
         self._resident_due = 0.0
         self._collected = CollectedBytes(devices)
         self._collections_at_start = collector.program_collections
-        self._budget = Budget(free_seconds=0.3, share=0.05)
+        self._budget = Budget(free_seconds=0.3, share=0.05, clock=thread_time)
         self._total_bytes = 0
         self._rises = 0
         self._first_starts = self._starts = loop.starts
@@ -97,12 +100,13 @@ class Watch:
         if (loop.outermost.passes != self._outer_passes) if loop.outer else framework_epoch_ended:
             self._outer_passes = loop.outermost.passes
             self._outer_pass_ends = [*self._outer_pass_ends[-15:], self.completed]
-        if not self._check_is_due():
-            return False
-        started = perf_counter()
-        self._check(origin)
-        self._budget.spend_since(started)
         past_an_epoch = bool(self._outer_pass_ends) and self.completed == self._outer_pass_ends[-1] + 2
+        if not (self._check_is_due() or past_an_epoch):
+            return False
+        started = thread_time()
+        with no_automatic_collection():  # It would free garbage before its lines have been noted.
+            self._check(origin)
+        self._budget.spend_since(started)
         looked = self._investigation.look_if_due(
             self._growth, list(stack(frame)), self.completed, self.settled_at, past_an_epoch
         )
@@ -116,8 +120,9 @@ class Watch:
         self._total_bytes = total
         restarted = self.loop.starts != self._starts
         self._starts = self.loop.starts
-        early = self.completed - self._first_iteration <= _ITERATIONS_ALWAYS_CHECKED
-        return early or fell or restarted or self._budget.allows()
+        watched = self.completed - self._first_iteration
+        overdue = self.completed - self._checked_at > watched * _LONGEST_UNCHECKED_SHARE
+        return watched <= _ITERATIONS_ALWAYS_CHECKED or overdue or fell or restarted or self._budget.allows()
 
     def _update(self, origin: Origin) -> None:
         self._ledgers.bring_up_to_date(origin)
@@ -139,7 +144,7 @@ class Watch:
         collected_earlier = self._collected.take()
         has_cycle = any(growth.garbage.new_highs for growth in self._growth)
         self._collector.collect(self._cycles.explain if has_cycle and self._cycles.wants_garbage else None)
-        if self._collected.take():
+        if self._collected.take() or collected_earlier:
             before = [growth.ledger.bytes_by_line() for growth in self._growth]
             self._update(origin)
             for growth, earlier in zip(self._growth, before, strict=False):

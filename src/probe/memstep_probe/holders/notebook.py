@@ -1,0 +1,36 @@
+"""What an IPython kernel keeps on the user's behalf: the values that cells showed, and the last error."""
+
+import re
+import sys
+from typing import Any
+
+_RECENT_OUTPUT = re.compile(r"_{1,3}|_\d+")
+
+
+def _shell_state() -> dict[str, Any]:
+    """Empty outside IPython. Private API, seen in IPython 9."""
+    shell_type = getattr(sys.modules.get("IPython.core.interactiveshell"), "InteractiveShell", None)
+    shell = getattr(shell_type, "_instance", None)
+    return {} if shell is None else vars(shell).get("_trait_values", {}) | vars(shell)
+
+
+def shell_variables() -> dict[str, Any]:
+    """Those that IPython has put among the user's, such as `Out`, `_7` and `get_ipython`."""
+    state = _shell_state()
+    names, hidden = state.get("_user_ns", state.get("user_ns", {})), state.get("user_ns_hidden", {})
+    return {name: value for name, value in list(hidden.items()) if name in names and names[name] is value}
+
+
+def kept_by_shell() -> list[list[tuple[str, Any]]]:
+    """Names and values, in groups from the most telling name to the least."""
+    variables = shell_variables()
+    if not variables:
+        return []
+    outputs = variables.get("Out")
+    recent = sorted(filter(_RECENT_OUTPUT.fullmatch, variables), key=lambda name: (name[-1] != "_", len(name)))
+    return [
+        [(f"Out[{number}]", value) for number, value in outputs.items()] if type(outputs) is dict else [],
+        [(name, variables[name]) for name in recent],
+        [("sys.last_traceback", getattr(sys, "last_traceback", None))],
+        [("sys.last_value", getattr(sys, "last_value", None))],
+    ]

@@ -1,0 +1,12 @@
+"""PyTorch on Apple's GPUs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .allocator import Allocator, Counter
+
+
+def devices(mps: Any) -> Iterator[list[Allocator]]:
+    """Takes `torch.mps`. PyTorch does not say whether it has started, and its counters reserve no memory."""
+    if mps.is_available():
+        yield [Counter("mps", mps.current_allocated_memory, mps.driver_allocated_memory)]

@@ -1,0 +1,36 @@
+"""PyTorch on Intel's GPUs, whose caching allocator is modelled on CUDA's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .allocator import Allocator
+from .cuda import live_blocks
+
+
+class XpuAllocator:
+    def __init__(self, xpu: Any, index: int) -> None:
+        self.name = f"xpu:{index}"
+        self._xpu = xpu
+        self._index = index
+
+    def _current(self, statistic: str) -> int:
+        return int(self._xpu.memory_stats_as_nested_dict(self._index)[statistic]["all"]["current"])
+
+    def allocated(self) -> int:
+        return self._current("allocated_bytes")
+
+    def reserved(self) -> int:
+        return self._current("reserved_bytes")
+
+    def blocks(self) -> dict[int, int]:
+        if not hasattr(self._xpu, "memory_snapshot"):
+            raise NotImplementedError("this version of PyTorch has no snapshot of XPU memory")
+        return live_blocks([segment for segment in self._xpu.memory_snapshot() if segment["device"] == self._index])
+
+
+def devices(xpu: Any) -> Iterator[list[Allocator]]:
+    """Takes `torch.xpu`."""
+    if xpu._is_compiled():
+        while not xpu.is_initialized():
+            yield []
+        yield [XpuAllocator(xpu, index) for index in range(xpu.device_count())]
