@@ -1,5 +1,6 @@
 // Tests the packaged extension in code-server. With `desktop`, runs the extension-host suite in desktop VS Code
-// instead; with `screenshots`, redraws docs/images. Other arguments pick test files by name.
+// instead; with `screenshots`, redraws docs/images; with `activation`, times that for the benchmark. Other arguments
+// pick test files by name.
 import { accessSync, constants, existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { ensureNodeModules, ensurePython, fail, root, run } from "./lib/setup.mjs";
@@ -52,4 +53,5 @@ run("npm", ["run", "--silent", "package"], { shell: process.platform === "win32"
 const node = (...args) => run(process.execPath, ["--import", "tsx", ...args], { env });
 if (words[0] === "desktop") node("test/editor/desktop.ts");
 else if (words[0] === "screenshots") node("test/editor/screenshots.ts", ...words.slice(1));
+else if (words[0] === "activation") node("test/editor/activationTime.ts");
 else node("--test", "--test-concurrency=1", "--test-reporter=spec", ...testFiles(words));

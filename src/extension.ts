@@ -1,12 +1,14 @@
 import type { ExtensionContext } from "vscode";
-import { activateEditor } from "./editor/activation";
+import { activateEditor, type ActiveEditor } from "./editor/activation";
+import type { MemstepApi } from "./editor/assistants/memstepApi";
 
-let endPrograms: (() => Promise<unknown>) | undefined;
+let editor: ActiveEditor | undefined;
 
-export function activate(context: ExtensionContext): void {
-  endPrograms = activateEditor(context);
+export function activate(context: ExtensionContext): MemstepApi {
+  editor = activateEditor(context);
+  return editor.api;
 }
 
 export async function deactivate(): Promise<void> {
-  await endPrograms?.();
+  await editor?.endPrograms();
 }

@@ -174,6 +174,9 @@ export function exactFigures(device: DeviceSample): [label: string, value: strin
     figures.push(["Of that, freed by the garbage collector", exactLevel(Math.abs(device.collectedBytes))]);
   }
   figures.push(["Allocated after", exactLevel(device.allocatedBytes)]);
+  if (device.garbageBytes !== undefined) {
+    figures.push(["Uncollected garbage, not counted", exactLevel(device.garbageBytes)]);
+  }
   figures.push(["Peak on the way", device.peakBytes === null ? "unknown" : exactLevel(device.peakBytes)]);
   if (device.reservedBytes !== null) figures.push(["Reserved", exactLevel(device.reservedBytes)]);
   if (device.debuggerBytes !== 0) figures.push(["Watches and console, not counted", exactChange(device.debuggerBytes)]);

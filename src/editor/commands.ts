@@ -11,9 +11,19 @@ import { offerScanAgain } from "./source/quickFixes";
 import { askForArguments } from "./launching/rememberedArguments";
 import type { Runs } from "./launching/runs";
 import type { Scans } from "./launching/scans";
+import { openExample } from "./launching/examples";
+import type { SetupCheck } from "./launching/setupCheck";
+import { givenFiles } from "./recordings/recordingFiles";
+import type { Sharing } from "./recordings/sharing";
 import type { ShownRecording } from "./shownRecording";
+import type { Inspection } from "./tensors/inspection";
+import type { NotebookKernels } from "./tensors/notebookKernels";
+import type { Row } from "./tensors/tensorRows";
+import type { TensorView } from "./tensors/tensorView";
 
 export interface CommandServices {
+  extensionUri: vscode.Uri;
+  setup: SetupCheck;
   log: vscode.LogOutputChannel;
   memory: vscode.Memento;
   shown: ShownRecording;
@@ -22,11 +32,18 @@ export interface CommandServices {
   runs: Runs;
   sessions: DebugSessions;
   breakpoints: MemoryBreakpointList;
+  inspection: Inspection;
+  tensors: TensorView;
+  kernels: NotebookKernels;
+  sharing: Sharing;
+  /** Resolves when the last window's recording is shown. */
+  restored: Promise<void>;
 }
 
 export function registerCommands(services: CommandServices): vscode.Disposable {
-  const { log, memory, shown, panel, scans, runs, sessions, breakpoints } = services;
-  const handlers: Record<keyof typeof COMMANDS, (argument: unknown) => unknown> = {
+  const { log, memory, shown, panel, scans, runs, sessions, breakpoints, inspection, tensors, sharing, restored } =
+    services;
+  const handlers: Record<keyof typeof COMMANDS, (...given: unknown[]) => unknown> = {
     debugCurrentFile: (argument) => whenTrusted(() => debugFile(argument)),
     runAndRecord: () => whenTrusted(() => runs.runAndRecord()),
     stopRecording: () => runs.stop(),
@@ -41,14 +58,38 @@ export function registerCommands(services: CommandServices): vscode.Disposable {
     scanThisLoop: () => whenTrusted(() => scans.scanThisLoop()),
     scanAgain: () => whenTrusted(() => scans.scanAgain()),
     cancelScan: () => scans.cancel(),
+    showTensors: () => tensors.show(),
+    refreshTensors: () => inspection.refresh(),
+    groupTensors: () => tensors.askGrouping(),
+    sortTensors: () => tensors.askSorting(),
+    filterTensors: () => tensors.askFilter(),
+    findHolders: (row) => tensors.findHolders(row as Row),
+    copyName: (row) => vscode.env.clipboard.writeText((row as Row).label),
+    setMark: () => inspection.mark(),
+    measurePeak: () => inspection.measurePeak().then(() => panel.show({ preserveFocus: true, tab: "memory" })),
+    inspectKernel: () => whenTrusted(() => services.kernels.inspectCurrent().then(() => tensors.show())),
+    openRecording: (...given) => sharing.open(givenFiles(given)),
+    openRecentRun: () => sharing.openRecent(),
+    deleteRecentRuns: () => sharing.deleteRecent(),
+    saveRecording: () => sharing.perform("save"),
+    compare: (...given) => sharing.compare(givenFiles(given)),
+    exportHtml: () => sharing.perform("exportHtml"),
+    exportCsv: () => sharing.perform("exportCsv"),
+    exportSnapshot: () => sharing.perform("exportSnapshot"),
+    copyMarkdown: () => sharing.perform("copyMarkdown"),
+    checkSetup: () => whenTrusted(() => services.setup.run()),
+    openExample: () => openExample(services.extensionUri),
     showPanel: () => panel.show(),
     clear: () => shown.clear(),
   };
   const { registerCommand } = vscode.commands;
   return vscode.Disposable.from(
     ...(Object.keys(COMMANDS) as (keyof typeof COMMANDS)[]).map((name) =>
-      registerCommand(COMMANDS[name], (argument) => showingErrors(log, () => handlers[name](argument))),
+      registerCommand(COMMANDS[name], (...given: unknown[]) =>
+        showingErrors(log, () => restored.then(() => handlers[name](...given))),
+      ),
     ),
+    registerCommand(INTERNAL_COMMANDS.chooseTensorRow, (row: Row) => showingErrors(log, () => tensors.choose(row))),
     // Not awaited: the editor holds a quick fix open until its command returns.
     registerCommand(INTERNAL_COMMANDS.offerScanAgain, () => void offerScanAgain()),
     registerCommand(INTERNAL_COMMANDS.pickArguments, ({ name }: Configuration) => askForArguments(memory, name)),

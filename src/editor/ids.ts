@@ -1,10 +1,21 @@
 // The ids that package.json declares. A unit test keeps the two in step.
 import type { Tone } from "../analysis/lineHints";
+import type { CustomRuntime } from "../samplers/custom";
+import type { PathMapping } from "./source/pathMappings";
 
 export const DEBUG_TYPE = "memstep";
 export const PANEL_VIEW_TYPE = "memstep.panel";
-export const SCANNING_CONTEXT = "memstep.scanning";
-export const RECORDING_CONTEXT = "memstep.recording";
+export const RECORDING_TAB_VIEW_TYPE = "memstep.recordingTab";
+export const RECORDING_EDITORS = { recording: "memstep.recording", snapshot: "memstep.snapshot" } as const;
+export const TENSORS_VIEW = "memstep.tensors";
+export const TOOLS = { scan: "memstep_scan", lineTotals: "memstep_lineTotals", holders: "memstep_holders" } as const;
+
+export const CONTEXTS = {
+  scanning: "memstep.scanning",
+  recording: "memstep.recording",
+  hasTensors: "memstep.hasTensors",
+  canInspect: "memstep.canInspect",
+} as const;
 
 export const COMMANDS = {
   debugCurrentFile: "memstep.debugCurrentFile",
@@ -21,6 +32,27 @@ export const COMMANDS = {
   scanThisLoop: "memstep.scanThisLoop",
   scanAgain: "memstep.scanAgain",
   cancelScan: "memstep.cancelScan",
+  showTensors: "memstep.showTensors",
+  refreshTensors: "memstep.refreshTensors",
+  groupTensors: "memstep.groupTensors",
+  sortTensors: "memstep.sortTensors",
+  filterTensors: "memstep.filterTensors",
+  findHolders: "memstep.findHolders",
+  copyName: "memstep.copyName",
+  setMark: "memstep.setMark",
+  measurePeak: "memstep.measurePeak",
+  inspectKernel: "memstep.inspectKernel",
+  openRecording: "memstep.openRecording",
+  openRecentRun: "memstep.openRecentRun",
+  deleteRecentRuns: "memstep.deleteRecentRuns",
+  saveRecording: "memstep.saveRecording",
+  compare: "memstep.compare",
+  exportHtml: "memstep.exportHtml",
+  exportCsv: "memstep.exportCsv",
+  exportSnapshot: "memstep.exportSnapshot",
+  copyMarkdown: "memstep.copyMarkdown",
+  checkSetup: "memstep.checkSetup",
+  openExample: "memstep.openExample",
   showPanel: "memstep.showPanel",
   clear: "memstep.clear",
 } as const;
@@ -28,12 +60,24 @@ export const COMMANDS = {
 /** Called by the editor, never from the palette. */
 export const INTERNAL_COMMANDS = {
   pickArguments: "memstep.pickArguments",
+  chooseTensorRow: "memstep.chooseTensorRow",
   offerScanAgain: "memstep.offerScanAgain",
 } as const;
 
 export const SETTING_DEFAULTS = {
   "memstep.hints.enabled": true,
   "memstep.panel.openOnStart": true,
+  "memstep.otherSessions.enabled": false,
+  "memstep.otherSessions.ignoredTypes": [
+    "node",
+    "node-terminal",
+    "pwa-node",
+    "pwa-chrome",
+    "pwa-msedge",
+    "pwa-extensionHost",
+  ],
+  "memstep.runtimes": [] as CustomRuntime[],
+  "memstep.pathMappings": [] as PathMapping[],
   "memstep.scan.maxSeconds": 60,
   "memstep.scan.keepRunning": false,
   "memstep.scan.env": {} as Record<string, string | null>,

@@ -5,6 +5,7 @@ import { applyEntry, emptyRecording, entriesOf, type Entry, type Recording } fro
 import type { ScanReport } from "../model/scanReport";
 import type { Recorder } from "../session/recorder";
 import type { Snapshot } from "../webview/protocol";
+import { Listeners } from "./listeners";
 
 const BATCH_MILLISECONDS = 20;
 
@@ -24,7 +25,12 @@ export class ShownRecording {
   private pending: Entry[] = [];
   private timer: NodeJS.Timeout | undefined;
   private followed: { recorder: Recorder; unsubscribe(): void } | undefined;
-  private readonly listeners = new Set<(change: Change) => void>();
+  private readonly listeners = new Listeners<Change>();
+
+  /** The live recording that this copies. */
+  get recorder(): Recorder | undefined {
+    return this.followed?.recorder;
+  }
 
   get hasRunOn(): boolean {
     return hasRunOn(this.recording, this.iterationAtStop);
@@ -35,8 +41,7 @@ export class ShownRecording {
   }
 
   onChange(listener: (change: Change) => void): { dispose(): void } {
-    this.listeners.add(listener);
-    return { dispose: () => this.listeners.delete(listener) };
+    return this.listeners.add(listener);
   }
 
   follows(recorder: Recorder): boolean {
@@ -103,7 +108,7 @@ export class ShownRecording {
 
   private announce(change: Change): void {
     this.cachedHistories = undefined;
-    for (const listener of this.listeners) listener(change);
+    this.listeners.fire(change);
   }
 }
 

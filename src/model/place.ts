@@ -8,7 +8,12 @@ export function samePlace(a: Place | null, b: Place | null): boolean {
   return a !== null && b !== null && a.file === b.file && a.line === b.line;
 }
 
+/** Under Debug Cell, a place's file is the URI of a notebook's cell. */
+const CELL_URI = /^vscode-notebook-cell:.*\/([^/#]+)#[^#]*$/;
+
 export function fileName(file: string): string {
+  const notebook = CELL_URI.exec(file)?.[1];
+  if (notebook) return `${new URLSearchParams(`name=${notebook}`).get("name")} cell`;
   return file.split(/[\\/]/).at(-1) ?? file;
 }
 

@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import { COMMANDS, DEBUG_TYPE } from "../../src/editor/ids";
+import type { MemstepApi } from "../../src/editor/assistants/memstepApi";
+import { COMMANDS, DEBUG_TYPE, TOOLS } from "../../src/editor/ids";
+
+const MIB = 2 ** 20;
 
 async function until<T>(what: string, look: () => Promise<T | undefined | false> | T | undefined | false): Promise<T> {
   for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(50)) {
@@ -10,6 +13,11 @@ async function until<T>(what: string, look: () => Promise<T | undefined | false>
     if (found) return found;
   }
   throw new Error(`Timed out waiting for ${what}.`);
+}
+
+async function useTool(name: string, input: object) {
+  const { content } = await vscode.lm.invokeTool(name, { input, toolInvocationToken: undefined });
+  return JSON.parse((content[0] as vscode.LanguageModelTextPart).value);
 }
 
 export async function run(): Promise<void> {
@@ -40,8 +48,25 @@ export async function run(): Promise<void> {
   });
   assert.match(hover.replaceAll("\\", ""), /\+16,777,216 B/);
 
+  const api = vscode.extensions.getExtension<MemstepApi>("memstep.memstep")?.exports;
+  assert.ok(api);
+  const [tensor] = await api.liveTensors("float32");
+  assert.deepEqual([tensor?.name, tensor?.bytes, tensor?.allocatedAt?.line], ["x", 16 * MIB, 9]);
+  assert.deepEqual(await api.holdersOf(tensor?.id ?? 0), ["x"]);
+  assert.deepEqual((await useTool(TOOLS.holders, {})).tensors[0].holders, ["x"]);
+  const [line] = (await useTool(TOOLS.lineTotals, { file: "train.py", limit: 1 })).lines;
+  assert.deepEqual([line.line, line.bytes, line.source], [9, 16 * MIB, "x = torch.ones(16 * MIB)"]);
+  await assert.rejects(useTool(TOOLS.lineTotals, { limit: "all" }), /limit/);
+
   const registered = await vscode.commands.getCommands();
   for (const command of Object.values(COMMANDS)) assert.ok(registered.includes(command), command);
   await vscode.debug.stopDebugging();
   await until("the session's end", () => !vscode.debug.activeDebugSession);
+
+  await assert.rejects(api.liveTensors(), /needs a live program/);
+  await assert.rejects(api.scan({}), /exactly one/);
+  await assert.rejects(api.scan({ program: "leak.py", args: ["${command:memstep.clear}"] }), /plain values/);
+  await assert.rejects(api.scan({ configuration: "Absent" }), /No Python launch configuration is named "Absent"/);
+  const { verdict, findings } = await useTool(TOOLS.scan, { program: "leak.py" });
+  assert.deepEqual([verdict, findings[0].keptAt.line], ["leak", 20]);
 }

@@ -21,11 +21,7 @@ describe("recording in the editor", () => {
     const earlier = await iteration();
     await eventually(async () => assert.ok((await iteration()) > earlier));
   };
-  const answer = async (text: string, response: RegExp) => {
-    await editor.quickInput.locator("input[type=text]").fill(text);
-    await editor.expectText(editor.quickInput, response);
-    await editor.page.keyboard.press("Enter");
-  };
+  const answer = (text: string, response: RegExp) => editor.answer(/break when/, text, response);
 
   before(async () => {
     editor = await Workbench.open({
@@ -99,7 +95,7 @@ describe("recording in the editor", () => {
   });
 
   step("a file that is no recording is refused", async () => {
-    await editor.followFromExplorer("notes.memstep");
+    await editor.explorerMenu(["notes.memstep"], /Follow Recording/);
     await editor.expectText(editor.notifications, /Memstep: .*notes\.memstep/);
   });
 
@@ -110,7 +106,7 @@ describe("recording in the editor", () => {
     const exited = once(job, "exit");
     await Promise.race([once(job.stdout, "data"), exited]);
     await editor.openFile("grow.py");
-    await editor.followFromExplorer("job.memstep");
+    await editor.explorerMenu(["job.memstep"], /Follow Recording/);
     await editor.expectText(editor.panel.locator("header .status"), /following a file/);
     await expectTimelineToGrow();
     await editor.expectHint("scratch = ", /^\+4\.0 MiB · mean of \d+/);

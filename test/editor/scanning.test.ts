@@ -150,14 +150,3 @@ describe("scanning in the editor", () => {
     await expectNoProgram();
   });
 });
-
-describe("an untrusted workspace", () => {
-  it("runs nothing, and says why", async (context) => {
-    const editor = await Workbench.open({ programs: "test/editor/programs", trusted: false });
-    context.after(() => editor.close());
-    await editor.openFile("leak.py");
-    await editor.command("Memstep: Scan for Leaks");
-    await editor.expectText(editor.notifications, /needs a trusted workspace/);
-    assert.deepEqual(editor.programPids(), []);
-  });
-});

@@ -55,6 +55,10 @@ async function stepping(editor: Workbench): Promise<void> {
 async function start(editor: Workbench, command: string): Promise<void> {
   await editor.openFile("leaky_metric.py");
   await editor.command("View: Toggle Primary Side Bar Visibility");
+  await run(editor, command);
+}
+
+async function run(editor: Workbench, command: string): Promise<void> {
   await editor.command(command);
   await editor.pickRow("leaky_metric.py").click();
   await editor.expectText(editor.quickInput, /arguments/);
@@ -77,8 +81,41 @@ async function recording(editor: Workbench): Promise<void> {
   await editor.clickLine("total += error");
 }
 
+async function memory(editor: Workbench): Promise<void> {
+  await editor.openFile("step_through.py");
+  await editor.toggleBreakpoint("loss = ");
+  await editor.command("Memstep: Debug Current File");
+  await editor.expectStopAt("loss = ");
+  await editor.command("View: Toggle Panel Visibility");
+  await editor.command("Debug: Continue");
+  await editor.expectHint("print(", /./);
+  await editor.stepTo("loss.back");
+  await editor.makeRoomForTensors();
+  await editor.tensorRow("Saved for backward").click();
+  await editor.tensorRow("Parameters").click();
+  await editor.panel.locator(".tab", { hasText: "Memory" }).click();
+}
+
+async function comparison(editor: Workbench): Promise<void> {
+  const ended = () => editor.expectText(editor.panel.locator("header .status"), /ended/, 120);
+  await editor.openFile("leaky_metric.py");
+  await editor.command("View: Toggle Primary Side Bar Visibility");
+  await run(editor, "Memstep: Run and Record");
+  await ended();
+  await editor.clickLine("total += error");
+  await editor.page.keyboard.press("End");
+  await editor.page.keyboard.type(".item()");
+  await editor.command("Memstep: Clear Hints and Findings");
+  await run(editor, "Memstep: Run and Record");
+  await ended();
+  await editor.command("View: Toggle Panel Visibility");
+  await editor.command("Memstep: Compare Runs");
+  await editor.pickRow("Recorded").click();
+  await editor.panel.locator('.tab[aria-pressed="true"]', { hasText: "Compare" }).waitFor();
+}
+
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ stepping, scan, recording })) {
+  for (const [name, scene] of Object.entries({ stepping, scan, recording, memory, comparison })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, { width: 1440, height: 760 }, 1.5);

@@ -137,7 +137,7 @@ describe("stepping in the editor", () => {
   });
 
   step("hints and panel survive a reload of the window", async () => {
-    await Promise.all([editor.page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
+    await editor.reload();
     await editor.expectHint("x = ", "+16.0 MiB");
     await editor.expectText(row(9), /\+16\.0 MiB/);
   });

@@ -4,6 +4,8 @@ import { readPageMessage } from "../../src/editor/panel/pageMessages";
 import { labelText, markdownText, terminalText } from "../../src/editor/plainText";
 import { commandLine, scanLaunch } from "../../src/editor/launching/scanLaunch";
 import { problemsOf } from "../../src/editor/source/scanProblems";
+import { localPath } from "../../src/editor/source/pathMappings";
+import { placeLabel } from "../../src/model/place";
 import { emptyRecording } from "../../src/model/recording";
 import { highlightLines } from "../../src/webview/highlight";
 import { at, leak, report } from "../editor/support/canned";
@@ -19,8 +21,31 @@ test("the host takes only well-formed messages about files that the recording na
     { type: "reveal", place: at(0.5) },
     { type: "reveal", place: { file: "/project/other.py", line: 1 } },
     { type: "action", action: "somethingElse" },
+    { type: "recordingAction", action: "clear" },
+    { type: "ask", question: "dispose" },
+    { type: "askHolders", id: "1" },
   ];
   for (const data of refused) assert.equal(readPageMessage(data, recording), null, JSON.stringify(data));
+});
+
+test("a page that shows a file can neither run nor edit a program", () => {
+  const read = (data: object) => readPageMessage(data, { ...emptyRecording(), scan: report() }, { readOnly: true });
+  assert.ok(read({ type: "recordingAction", action: "exportHtml" }));
+  assert.equal(read({ type: "action", action: "scanAgain" }), null);
+  assert.equal(read({ type: "applyFix", place: at(3) }), null);
+});
+
+test("a path mapping matches whole folders, and the longest wins", () => {
+  const mappings = [
+    { remoteRoot: "/app", localRoot: "C:\\code\\" },
+    { remoteRoot: "/app/lib/", localRoot: "/libs" },
+  ];
+  const mapped = ["/app/a/t.py", "/app/lib/u.py", "/apple/t.py"].map((file) => localPath(file, mappings));
+  assert.deepEqual(mapped, ["C:\\code\\a\\t.py", "/libs/u.py", "/apple/t.py"]);
+});
+
+test("a notebook's cell is named by its notebook", () => {
+  assert.equal(placeLabel({ file: "vscode-notebook-cell:/p/my%20run.ipynb#W1sZ%3D", line: 2 }), "my run.ipynb cell:2");
 });
 
 test("the user's text stays text", () => {

@@ -13,8 +13,9 @@ const commands: string[] = Object.values(ids.COMMANDS);
 test("package.json and the code have the same commands", () => {
   assert.deepEqual(contributes.commands.map(({ command }) => command).sort(), commands.toSorted());
   for (const { command } of Object.values(contributes.menus).flat()) assert.ok(commands.includes(command), command);
-  const conditions = contributes.menus.commandPalette.map(({ when }) => when);
-  assert.deepEqual(conditions, [ids.SCANNING_CONTEXT, ids.RECORDING_CONTEXT]);
+  const known: string[] = [...commands, ...Object.values(ids.CONTEXTS), ids.TENSORS_VIEW];
+  const users = JSON.stringify([contributes.commands, contributes.menus, contributes.views, contributes.walkthroughs]);
+  for (const [id] of users.matchAll(/\bmemstep\.\w+/g)) assert.ok(known.includes(id), id);
   assert.equal(contributes.debuggers[0]?.variables.pickArgs, ids.INTERNAL_COMMANDS.pickArguments);
 });
 
@@ -30,7 +31,26 @@ test("every tone has a theme colour, which the panel uses too", () => {
   for (const id of declared) assert.ok(styles.includes(`--vscode-${id.replace(".", "-")},`), id);
 });
 
-test("the debug type and the panel activate the extension", () => {
+test("package.json and the code have the same views, editors and tools", () => {
+  assert.deepEqual(
+    contributes.views.debug.map(({ id }) => id),
+    [ids.TENSORS_VIEW],
+  );
+  assert.deepEqual(
+    contributes.customEditors.map(({ viewType }) => viewType),
+    Object.values(ids.RECORDING_EDITORS),
+  );
+  assert.deepEqual(
+    contributes.languageModelTools.map(({ name }) => name),
+    Object.values(ids.TOOLS),
+  );
+  for (const { media } of contributes.walkthroughs.flatMap(({ steps }) => steps)) {
+    assert.ok(existsSync(inProject(media.image ?? media.markdown)), JSON.stringify(media));
+  }
+});
+
+test("debugging and the panel activate the extension, and opening a file or a folder does not", () => {
+  assert.doesNotMatch(manifest.activationEvents.join(), /\*|onLanguage|onStartup|workspaceContains|onNotebook/);
   assert.equal(contributes.debuggers[0]?.type, ids.DEBUG_TYPE);
   assert.ok(manifest.activationEvents.includes(`onDebugResolve:${ids.DEBUG_TYPE}`));
   assert.ok(manifest.activationEvents.includes(`onWebviewPanel:${ids.PANEL_VIEW_TYPE}`));

@@ -46,20 +46,22 @@ test("clearing a live run keeps its source and its session's samples", () => {
   assert.equal(recorder.recording.samples.length, 2);
 });
 
-test("the shown recording outlives the window until it is cleared; a damaged file is reported", (context) => {
+test("the shown recording outlives the window until it is cleared; a damaged file is reported", async (context) => {
   const folder = mkdtempSync(join(tmpdir(), "memstep-saved-"));
   context.after(() => rmSync(folder, { recursive: true }));
   const errors: unknown[] = [];
-  const openWindow = () => {
+  const openWindow = async () => {
     const shown = new ShownRecording();
-    return { shown, saved: new SavedRecording(shown, folder, (error) => errors.push(error)) };
+    const saved = new SavedRecording(shown, folder, (error) => errors.push(error));
+    await saved.restored;
+    return { shown, saved };
   };
 
-  const first = openWindow();
+  const first = await openWindow();
   followedRun(first.shown).step(7);
   first.saved.dispose();
   const [file = ""] = readdirSync(folder);
-  const second = openWindow();
+  const second = await openWindow();
   assert.deepEqual(second.shown.recording, { ...first.shown.recording, ended: true });
 
   second.shown.clear();
@@ -67,6 +69,6 @@ test("the shown recording outlives the window until it is cleared; a damaged fil
   assert.deepEqual([readdirSync(folder), errors], [[], []]);
 
   writeFileSync(join(folder, file), '{"entries": [');
-  assert.deepEqual(sampleIds(openWindow().shown), []);
+  assert.deepEqual(sampleIds((await openWindow()).shown), []);
   assert.equal(errors.length, 1);
 });

@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { UserError } from "../../model/launch";
 
@@ -11,4 +12,9 @@ export function requirePythonEditor(): vscode.TextEditor {
   const editor = currentPythonEditor();
   if (!editor) throw new UserError("Open a Python file that is saved on disk, and try again.");
   return editor;
+}
+
+/** Where to offer to save a file. */
+export function defaultFolder(): vscode.Uri {
+  return vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(homedir());
 }

@@ -36,6 +36,7 @@ export class LaunchConfigurations implements vscode.DebugConfigurationProvider {
     // Without a launch.json, the editor passes an empty configuration.
     const configuration = given.type ? given : { ...given, ...fileConfiguration("${file}") };
     const envFile = vscode.workspace.getConfiguration("python", folder).get("envFile", "${workspaceFolder}/.env");
+    if (configuration.adapter) return configuration;
     const { console = "integratedTerminal" } = configuration;
     // Otherwise the Debug Console would cover the terminal in which the program prints and reads.
     const internalConsoleOptions = console === "internalConsole" ? undefined : "neverOpen";
@@ -50,13 +51,17 @@ export class LaunchConfigurations implements vscode.DebugConfigurationProvider {
     const ticket = configuration[RESOLVE_ONLY] as string | undefined;
     delete configuration[RESOLVE_ONLY];
     configuration.cwd ??= folder?.uri.fsPath ?? (configuration.program && dirname(configuration.program));
-    configuration.python ??= await selectedInterpreter(folder?.uri).catch((error: unknown) => {
+    if (!configuration.adapter) configuration.python ??= await this.interpreter(folder);
+    if (!ticket) return configuration;
+    this.resolved.set(ticket, configuration);
+    return undefined;
+  }
+
+  private interpreter(folder: Folder): Promise<string | undefined> {
+    return selectedInterpreter(folder?.uri).catch((error: unknown) => {
       this.log.error("The Python extension gave no interpreter.", error);
       void vscode.window.showWarningMessage("Memstep: the Python extension failed, so its interpreter is not used.");
       return undefined;
     });
-    if (!ticket) return configuration;
-    this.resolved.set(ticket, configuration);
-    return undefined;
   }
 }

@@ -54,7 +54,8 @@ function fileChoice(file: string): Choice {
   };
 }
 
-function configurationChoices(): Choice[] {
+/** The launch configurations that run a Python program. */
+export function configuredTargets(): RunTarget[] {
   const declared = (folder?: vscode.WorkspaceFolder) =>
     vscode.workspace.getConfiguration("launch", folder).inspect<Configuration[]>("configurations");
   const folders = vscode.workspace.workspaceFolders ?? [];
@@ -67,13 +68,18 @@ function configurationChoices(): Choice[] {
     ),
     ...shared.map((configuration) => ({ folder: folders.length === 1 ? folders[0] : undefined, configuration })),
   ];
-  return targets
-    .filter(({ configuration }) => PYTHON_TYPES.includes(configuration.type) && configuration.request === "launch")
-    .map(({ folder, configuration }) => ({
-      key: `${folder?.uri.toString()}#${configuration.name}`,
-      label: `$(debug-alt) ${labelText(configuration.name)}`,
-      description: `launch configuration${folder && folders.length > 1 ? ` in ${labelText(folder.name)}` : ""}`,
-      folder,
-      configuration,
-    }));
+  return targets.filter(
+    ({ configuration: { type, request, adapter } }) => PYTHON_TYPES.includes(type) && request === "launch" && !adapter,
+  );
+}
+
+function configurationChoices(): Choice[] {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  return configuredTargets().map(({ folder, configuration }) => ({
+    key: `${folder?.uri.toString()}#${configuration.name}`,
+    label: `$(debug-alt) ${labelText(configuration.name)}`,
+    description: `launch configuration${folder && folders.length > 1 ? ` in ${labelText(folder.name)}` : ""}`,
+    folder,
+    configuration,
+  }));
 }

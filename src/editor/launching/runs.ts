@@ -2,7 +2,9 @@ import * as vscode from "vscode";
 import { UserError } from "../../model/launch";
 import { followRecording } from "../../session/followRecording";
 import { Recorder } from "../../session/recorder";
-import { RECORDING_CONTEXT } from "../ids";
+import { CONTEXTS } from "../ids";
+import { setContext } from "../settings";
+import { runPreLaunchTask } from "./preLaunchTask";
 import type { LaunchConfigurations } from "./launchConfigurations";
 import type { Panel } from "../panel/panel";
 import { RecordedProgram } from "./recordedProgram";
@@ -48,12 +50,14 @@ export class Runs {
     const picked = await pickRunTarget(memory, "Memstep: run and record");
     const configuration = picked && (await configurations.resolve(picked.folder, picked.configuration));
     if (!configuration) return;
+    const target = { folder: picked.folder, configuration };
     await vscode.workspace.saveAll(false);
+    if (!(await runPreLaunchTask(target))) return;
     this.requireIdle();
     void this.last?.program.close();
     const launch = { ...scanLaunch(configuration, { env: {}, args: [] }), everyLine: configuration.everyLine };
     const program = new RecordedProgram(distDir, launch);
-    this.last = { target: { folder: picked.folder, configuration }, program };
+    this.last = { target, program };
     await program.started;
     shown.follow(program.recorder);
     panel.showForNewRun();
@@ -95,11 +99,7 @@ export class Runs {
   }
 
   private updateContext(): void {
-    void vscode.commands.executeCommand(
-      "setContext",
-      RECORDING_CONTEXT,
-      Boolean(this.followed ?? this.last?.program.running),
-    );
+    setContext(CONTEXTS.recording, Boolean(this.followed ?? this.last?.program.running));
   }
 
   private requireIdle(): void {

@@ -6,10 +6,12 @@ import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
 import { UserError } from "../../model/launch";
 import type { Place } from "../../model/place";
 import type { ScanOptions, ScanReport } from "../../model/scanReport";
+import { onAbort } from "../../session/processes";
 import { Recorder } from "../../session/recorder";
 import { requirePythonEditor } from "./currentFile";
 import type { DebugSessions, LiveSession } from "../debugging/debugSessions";
-import { SCANNING_CONTEXT } from "../ids";
+import { CONTEXTS } from "../ids";
+import { runPreLaunchTask } from "./preLaunchTask";
 import type { LaunchConfigurations } from "./launchConfigurations";
 import type { Panel } from "../panel/panel";
 import { labelText } from "../plainText";
@@ -17,13 +19,18 @@ import type { Runs } from "./runs";
 import { pickRunTarget, type RunTarget } from "./runTargets";
 import { scanLaunch } from "./scanLaunch";
 import { ScannedProgram } from "./scannedProgram";
-import { setting } from "../settings";
+import { setContext, setting } from "../settings";
 import type { ShownRecording } from "../shownRecording";
 
 /** A loop that the user named, with its file's text then, by which to find it after edits. */
 interface NamedLoop {
   place: Place;
   text: string;
+}
+
+interface ScanRequest {
+  maxSeconds?: number;
+  signal?: AbortSignal;
 }
 
 export interface ScanServices {
@@ -54,6 +61,15 @@ export class Scans {
     );
     const configuration = target && (await this.services.configurations.resolve(target.folder, target.configuration));
     if (configuration) await this.scanFresh({ folder: target.folder, configuration }, loop, previous);
+  }
+
+  /** Scans a program that another extension or an assistant names, and asks the user nothing. */
+  async scanTarget({ folder, configuration: given }: RunTarget, request: ScanRequest): Promise<ScanReport> {
+    this.requireIdle();
+    const configuration = await this.services.configurations.resolve(folder, given);
+    const report = configuration && (await this.scanFresh({ folder, configuration }, undefined, null, request));
+    if (!report) throw new UserError("The scan was called off before the program started.");
+    return report;
   }
 
   async scanThisLoop(): Promise<void> {
@@ -124,22 +140,31 @@ export class Scans {
     this.last = { target, loop, report };
   }
 
-  private async scanFresh(target: RunTarget, loop: NamedLoop | undefined, previous: ScanReport | null): Promise<void> {
+  private async scanFresh(
+    target: RunTarget,
+    loop: NamedLoop | undefined,
+    previous: ScanReport | null,
+    { maxSeconds, signal: outerSignal }: ScanRequest = {},
+  ): Promise<ScanReport | undefined> {
     const { folder, configuration } = target;
     await vscode.workspace.saveAll(false);
+    if (!(await runPreLaunchTask(target))) return undefined;
     const options: ScanOptions = {
       loop: loop && findLoop(loop, (await vscode.workspace.openTextDocument(loop.place.file)).getText()),
-      maxSeconds: setting("memstep.scan.maxSeconds", folder),
+      maxSeconds: maxSeconds ?? setting("memstep.scan.maxSeconds", folder),
       keepRunning: setting("memstep.scan.keepRunning", folder),
     };
     const overrides = { env: setting("memstep.scan.env", folder), args: setting("memstep.scan.args", folder) };
     const launch = scanLaunch(configuration, overrides);
     const recorder = new Recorder();
     const report = await this.watch("Memstep runs the program", recorder, (signal) => {
+      const { cancellation } = this;
+      onAbort(outerSignal, () => cancellation?.abort());
       this.services.shown.follow(recorder, { previousScan: previous });
       return this.newProgram().scan({ distDir: this.services.distDir, launch, options, recorder, signal });
     });
     this.last = { target, loop, report };
+    return report;
   }
 
   /** Closes the terminals of finished scans, so that they do not pile up. */
@@ -158,7 +183,7 @@ export class Scans {
   ): Promise<ScanReport> {
     this.requireIdle();
     const cancellation = (this.cancellation = new AbortController());
-    void vscode.commands.executeCommand("setContext", SCANNING_CONTEXT, true);
+    setContext(CONTEXTS.scanning, true);
     this.services.panel.showForNewRun();
     const appearance = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
     const report = await vscode.window.withProgress(appearance, async (progress, token) => {
@@ -174,7 +199,7 @@ export class Scans {
         // A scan that failed would otherwise look as if it still ran.
         if (recorder.recording.scanProgress) recorder.add({ type: "scanProgress", progress: null });
         this.cancellation = undefined;
-        void vscode.commands.executeCommand("setContext", SCANNING_CONTEXT, false);
+        setContext(CONTEXTS.scanning, false);
       }
     });
     if (!this.services.panel.visible) void this.announce(report);

@@ -2,7 +2,30 @@ import { existsSync, realpathSync } from "node:fs";
 import * as vscode from "vscode";
 import { mapLines, type LineMapping, type MappedLine } from "../../analysis/lineMapping";
 import { fileName, type Place } from "../../model/place";
+import { setting } from "../settings";
 import type { ShownRecording } from "../shownRecording";
+import { localPath } from "./pathMappings";
+
+const CELL_SCHEME = "vscode-notebook-cell";
+export const SOURCE_DOCUMENTS = [{ scheme: "file" }, { scheme: CELL_SCHEME }];
+
+/** The open cell that a debug adapter names by its URI. */
+export function cellDocument(file: string): vscode.TextDocument | undefined {
+  if (!file.startsWith(`${CELL_SCHEME}:`)) return undefined;
+  const uri = vscode.Uri.parse(file).toString();
+  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
+}
+
+/** Where a recorded file is on this machine, by the user's path mappings. */
+export function mappedPath(file: string): string {
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "";
+  const mappings = setting("memstep.pathMappings").flatMap(({ localRoot, remoteRoot }) =>
+    typeof localRoot === "string" && typeof remoteRoot === "string"
+      ? { localRoot: localRoot.replace("${workspaceFolder}", () => folder), remoteRoot }
+      : [],
+  );
+  return localPath(file, mappings);
+}
 
 /** Ties the lines of a recording, which are those of the text as it ran, to documents as they are now. */
 export class DocumentLines {
@@ -13,7 +36,8 @@ export class DocumentLines {
 
   /** The recording's name for a document's file, if it ran. */
   recordedFile(document: vscode.TextDocument): string | undefined {
-    return [...this.shown.recording.sources.keys()].find((file) => this.shows(document, file));
+    const { recording, histories } = this.shown;
+    return [...recording.sources.keys(), ...histories.keys()].find((file) => this.shows(document, file));
   }
 
   openDocument(file: string): vscode.TextDocument | undefined {
@@ -34,13 +58,13 @@ export class DocumentLines {
 
   /** As `reveal`, but a recording from another machine may name files that are not here. */
   async revealIfPresent(place: Place): Promise<void> {
-    if (this.openDocument(place.file) ?? existsSync(place.file)) await this.reveal(place);
+    if (this.openDocument(place.file) ?? existsSync(mappedPath(place.file))) await this.reveal(place);
     else vscode.window.setStatusBarMessage("Memstep: that file is not on this machine.", 4000);
   }
 
   /** Selects a recorded line in an editor beside the panel, and leaves the focus where it is. */
   async reveal(place: Place): Promise<vscode.TextDocument> {
-    const document = this.openDocument(place.file) ?? (await vscode.workspace.openTextDocument(place.file));
+    const document = this.openDocument(place.file) ?? (await vscode.workspace.openTextDocument(mappedPath(place.file)));
     const editors = vscode.window.visibleTextEditors;
     const viewColumn = (editors.find((editor) => editor.document === document) ?? editors[0])?.viewColumn;
     const line = this.current(document, place)?.line;
@@ -53,11 +77,13 @@ export class DocumentLines {
 
   private shows(document: vscode.TextDocument, file: string): boolean {
     const { scheme, fsPath } = document.uri;
-    if (scheme !== "file") return false;
+    if (scheme !== "file") return scheme === CELL_SCHEME && cellDocument(file) === document;
+    const sameName = fileName(fsPath) === fileName(file);
+    if (sameName && vscode.Uri.file(mappedPath(file)).fsPath === fsPath) return true;
     if (!this.shown.fromFile) return this.realPath(fsPath) === this.realPath(file);
     // The paths in a file may be another machine's, so they are compared and never looked up.
     if (fsPath === file || this.realPath(fsPath) === file) return true;
-    return fileName(fsPath) === fileName(file) && document.getText() === this.shown.recording.sources.get(file);
+    return sameName && document.getText() === this.shown.recording.sources.get(file);
   }
 
   // Python may know a file by the target of a link through which the editor opened it.

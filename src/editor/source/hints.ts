@@ -2,7 +2,9 @@ import * as vscode from "vscode";
 import { hintFor, TONES, type Tone } from "../../analysis/lineHints";
 import type { LineHistory } from "../../analysis/lineHistories";
 import { placeLabel, type Place } from "../../model/place";
-import type { DocumentLines } from "./documentLines";
+import type { Inspection } from "../tensors/inspection";
+import { allocationsText } from "../tensors/inventoryText";
+import { SOURCE_DOCUMENTS, type DocumentLines } from "./documentLines";
 import { hoverText } from "./hoverText";
 import { colorId } from "../ids";
 import { setting } from "../settings";
@@ -22,27 +24,44 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
   constructor(
     private readonly shown: ShownRecording,
     private readonly lines: DocumentLines,
+    private readonly inspection: Inspection,
   ) {
     this.subscriptions = vscode.Disposable.from(
       ...this.decorationTypes.values(),
-      vscode.languages.registerHoverProvider({ scheme: "file" }, this),
+      // A provider of its own, so that the figures show while an inventory is taken. The later one comes first.
+      vscode.languages.registerHoverProvider(SOURCE_DOCUMENTS, {
+        provideHover: (document, position) => this.allocationsHover(document, position),
+      }),
+      vscode.languages.registerHoverProvider(SOURCE_DOCUMENTS, this),
       shown.onChange((change) => touches(change, "start", "source", "sample", "lineTotals", "timeline") && this.draw()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.draw(document)),
-      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("memstep.hints") && this.draw()),
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("memstep") && this.draw()),
     );
     this.draw();
   }
 
   provideHover(document: vscode.TextDocument, position: vscode.Position): vscode.Hover | undefined {
-    const found = this.measuredLines(document).find(({ end }) => end.isEqual(position));
-    if (!found) return undefined;
-    const text = new vscode.MarkdownString(hoverText(found.history, found.edited));
-    return new vscode.Hover(text, new vscode.Range(position, position));
+    const found = this.lineEndingAt(document, position);
+    return found && hover(hoverText(found.history, found.edited), position);
   }
 
   dispose(): void {
     this.subscriptions.dispose();
+  }
+
+  private async allocationsHover(document: vscode.TextDocument, position: vscode.Position) {
+    const { inspection, shown } = this;
+    const place = this.lineEndingAt(document, position)?.history.place;
+    if (!place) return undefined;
+    // Without a new inventory, the text says which stop it is of.
+    if (inspection.isLive) await inspection.current().catch(() => undefined);
+    const text = allocationsText(shown.recording, place, inspection.isCurrent);
+    return text ? hover(text, position) : undefined;
+  }
+
+  private lineEndingAt(document: vscode.TextDocument, position: vscode.Position): MeasuredLine | undefined {
+    return this.measuredLines(document).find(({ end }) => end.isEqual(position));
   }
 
   private draw(only?: vscode.TextDocument): void {
@@ -76,6 +95,10 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
       return now ? [{ history, end: document.lineAt(now.line - 1).range.end, edited: now.edited }] : [];
     });
   }
+}
+
+function hover(markdown: string, position: vscode.Position): vscode.Hover {
+  return new vscode.Hover(new vscode.MarkdownString(markdown), new vscode.Range(position, position));
 }
 
 function decorationType(tone: Tone): vscode.TextEditorDecorationType {

@@ -3,7 +3,7 @@ import { compareDevices, deviceLabel, devicesOf, type LineHistory } from "../../
 import { formatCount } from "../../analysis/sizes";
 import { placeLabel } from "../../model/place";
 import type { Sample } from "../../model/recording";
-import { markdownText } from "../plainText";
+import { markdownTable, markdownText } from "../plainText";
 
 const MAX_EARLIER_EXECUTIONS = 8;
 
@@ -36,7 +36,7 @@ function columnsTable(title: string, columns: Column[]): string {
   const values = columns.map(([, figures]) => new Map(figures));
   const labels = new Set(values.flatMap((figures) => [...figures.keys()]));
   const rows = [...labels].map((label) => [label, ...values.map((figures) => figures.get(label) ?? "")]);
-  return table([title, ...columns.map(([device]) => device)], rows);
+  return markdownTable([title, ...columns.map(([device]) => device)], rows);
 }
 
 function earlierTable(executions: Sample[]): string {
@@ -49,10 +49,5 @@ function earlierTable(executions: Sample[]): string {
   ]);
   const net = devices.map((name) => executions.reduce((sum, sample) => sum + (deltaOn(sample, name) ?? 0), 0));
   rows.push([`Net of all ${formatCount(executions.length)} stepped`, ...net.map(exactDelta)]);
-  return table(["Earlier executions", ...devices], rows);
-}
-
-function table(header: string[], rows: string[][]): string {
-  const line = (cells: string[]) => `| ${cells.map(markdownText).join(" | ")} |`;
-  return [line(header), `|:--|${"--:|".repeat(header.length - 1)}`, ...rows.map(line)].join("\n");
+  return markdownTable(["Earlier executions", ...devices], rows);
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { sourceLines, type Place } from "../../model/place";
-import { codeRange, type DocumentLines } from "./documentLines";
+import { codeRange, mappedPath, type DocumentLines } from "./documentLines";
 import { outOfMemoryProblem, problemsOf, type Problem } from "./scanProblems";
 import { touches, type ShownRecording } from "../shownRecording";
 
@@ -64,6 +64,6 @@ export class ProblemsView implements vscode.Disposable {
     const index = Math.max(0, place.line - 1);
     const text = sourceLines(this.shown.recording.sources.get(place.file) ?? "")[index] ?? "";
     const range = new vscode.Range(index, Math.max(0, text.search(/\S/)), index, text.length);
-    return new vscode.Location(vscode.Uri.file(place.file), range);
+    return new vscode.Location(vscode.Uri.file(mappedPath(place.file)), range);
   }
 }

@@ -1,3 +1,4 @@
+import { explainOutOfMemory } from "../../analysis/outOfMemory";
 import { findingHeadline, outOfMemoryHeadline } from "../../analysis/scan/wording";
 import { formatBytes } from "../../analysis/sizes";
 import type { Place } from "../../model/place";
@@ -45,5 +46,8 @@ export function outOfMemoryProblem(oom: OutOfMemory): Problem {
     const message = `Allocated here and still alive: ${formatBytes(bytes)}${holder ? `, held by ${holder}` : ""}`;
     return allocatedAt ? [{ place: allocatedAt, message }] : [];
   });
-  return { place: oom, severity: "error", code: "oom", message: outOfMemoryHeadline(oom), related, fix: null };
+  const { explanation, remedies } = explainOutOfMemory(oom);
+  const advice = remedies.map(({ advice, savesBytes }) => `${advice} (saves up to ${formatBytes(savesBytes)})`);
+  const message = [outOfMemoryHeadline(oom), explanation, ...advice].join("\n");
+  return { place: oom, severity: "error", code: "oom", message, related, fix: null };
 }

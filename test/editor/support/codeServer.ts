@@ -32,7 +32,9 @@ export interface ServerOptions {
   files?: Record<string, string | object>;
   settings?: object;
   /** Where the interpreter comes from. */
-  interpreter?: "python extension" | "VIRTUAL_ENV";
+  interpreter?: "python extension" | "VIRTUAL_ENV" | "none";
+  /** Other folders of test/editor/stand-ins to install. */
+  standIns?: string[];
   trusted?: boolean;
   installExtension?: boolean;
 }
@@ -51,9 +53,8 @@ export async function startCodeServer(options: ServerOptions): Promise<CodeServe
   const workspace = copyInto(join(scratch, workspaceName), options.programs);
   writeFiles(workspace, options.files ?? {});
   writeFiles(scratch, { "user/User/settings.json": { ...QUIET_SETTINGS, ...options.settings } });
-  if (interpreter === "python extension") {
-    copyInto(join(scratch, "extensions/ms-python.python-0.0.1"), "test/editor/python-extension");
-  }
+  const standIns = [...(options.standIns ?? []), ...(interpreter === "python extension" ? ["ms-python.python"] : [])];
+  for (const name of standIns) copyInto(join(scratch, `extensions/${name}-0.0.1`), `test/editor/stand-ins/${name}`);
 
   const launcher = program("CODE_SERVER");
   const env = {
@@ -61,6 +62,7 @@ export async function startCodeServer(options: ServerOptions): Promise<CodeServe
     // The launcher runs the first `node` on PATH, and needs its own.
     PATH: dirname(launcher) + delimiter + process.env.PATH,
     VIRTUAL_ENV: interpreter === "VIRTUAL_ENV" ? dirname(dirname(program("TEST_PYTHON"))) : undefined,
+    TEST_DEBUGPY: join(root, "dist/debugpy"),
     EXTENSIONS_GALLERY: "{}",
     XDG_CONFIG_HOME: join(scratch, "config"),
     XDG_DATA_HOME: join(scratch, "data"),

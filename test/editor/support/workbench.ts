@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser, FrameLocator, Locator, Page } from "playwright-core";
 import { startCodeServer, type CodeServer, type ServerOptions } from "./codeServer";
@@ -65,16 +66,77 @@ export class Workbench {
   }
 
   async openFile(name: string): Promise<void> {
-    await this.page.locator(".explorer-folders-view").getByRole("treeitem", { name }).dblclick({ timeout: 60_000 });
+    await (await this.explorerItem(name)).dblclick();
     await this.page.locator('[id="status.editor.mode"]', { hasText: "Python" }).waitFor();
   }
 
-  async followFromExplorer(name: string): Promise<void> {
-    const file = this.page.locator(".explorer-folders-view").getByRole("treeitem", { name });
-    await this.command("File: Focus on Files Explorer");
-    await file.click({ button: "right" });
+  async explorerItem(name: string): Promise<Locator> {
+    const explorer = this.page.locator(".explorer-folders-view");
+    await this.page.locator(".statusbar-item").first().waitFor({ timeout: 90_000 });
+    if (await this.page.locator(".debug-viewlet").isVisible()) await this.command("File: Focus on Files Explorer");
+    const item = explorer.getByRole("treeitem", { name });
+    await item.waitFor({ timeout: 90_000 });
+    return item;
+  }
+
+  /** Selects files in the explorer, and chooses from their menu. */
+  async explorerMenu(names: string[], command: RegExp): Promise<void> {
+    for (const [index, name] of names.entries()) {
+      const item = await this.explorerItem(name);
+      if (names.length > 1) await item.click({ modifiers: index > 0 ? ["Control"] : [] });
+      if (index === names.length - 1) await item.click({ button: "right" });
+    }
     // A menu ignores a click that comes at once.
-    await this.page.getByRole("menuitem", { name: /Follow Recording/ }).click({ delay: 300 });
+    await this.page.getByRole("menuitem", { name: command }).click({ delay: 300 });
+  }
+
+  get tensorsView(): Locator {
+    return this.page.locator(".pane", { has: this.page.locator('.pane-header[aria-label^="Live Tensors"]') });
+  }
+
+  tensorRow(text: string): Locator {
+    return this.tensorsView.locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  /** A list draws only the rows that are in sight. */
+  async makeRoomForTensors(): Promise<void> {
+    await this.command("Memstep: Show Live Tensors");
+    await this.tensorsView.waitFor();
+    for (const name of ["Variables", "Watch", "Call Stack", "Breakpoints"]) {
+      const header = this.page.locator(`.pane-header.expanded[aria-label*="${name}"] .twisty-container`);
+      if (await header.isVisible()) await header.click();
+    }
+  }
+
+  /** The lines of the extension host's log that tell of Memstep's activation. */
+  activations(): string[] {
+    const logs = join(this.server.scratch, "user/logs");
+    const files = readdirSync(logs, { recursive: true, encoding: "utf8" }).filter((file) =>
+      file.endsWith("exthost.log"),
+    );
+    const lines = files.flatMap((file) => readFileSync(join(logs, file), "utf8").split("\n"));
+    assert.ok(
+      lines.some((line) => line.includes("_doActivateExtension")),
+      "the log tells of no extension at all",
+    );
+    return lines.filter((line) => line.includes("_doActivateExtension memstep.memstep"));
+  }
+
+  /** Types into the input box that `question` describes, and accepts once it shows `response`. */
+  async answer(question: RegExp, text: string, response = question): Promise<void> {
+    await this.expectText(this.quickInput, question);
+    await this.quickInput.locator("input[type=text]").fill(text);
+    await this.expectText(this.quickInput, response);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** The file dialog fills in its own path a moment after it opens, and would overwrite what was typed before. */
+  async answerPath(question: RegExp, path: string): Promise<void> {
+    const input = this.quickInput.locator("input[type=text]");
+    await this.expectText(this.quickInput, question);
+    await eventually(async () => assert.match(await input.inputValue(), /\.\w+$/));
+    await input.fill(path);
+    await this.quickInput.getByRole("button", { name: "OK" }).click();
   }
 
   async command(title: string): Promise<void> {
@@ -83,6 +145,10 @@ export class Workbench {
       await this.quickInput.locator("input[type=text]").fill(`>${title}`, { timeout: 2000 });
       await this.pickRow(title).click({ timeout: 2000 });
     });
+  }
+
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
   }
 
   pickRow(text: string): Locator {

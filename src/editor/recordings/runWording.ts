@@ -1,0 +1,41 @@
+import { deviceFigures, fullestDevice } from "../../analysis/deviceFigures";
+import { deviceLabel } from "../../analysis/lineHistories";
+import { latestIteration } from "../../analysis/runPosition";
+import { verdictHeadline } from "../../analysis/scan/wording";
+import { formatBytes, formatCount } from "../../analysis/sizes";
+import { fileName } from "../../model/place";
+import type { Recording } from "../../model/recording";
+
+export function hasMeasurements({ samples, timelines, lineTotals, scan, oom, inventory }: Recording): boolean {
+  return samples.length + timelines.length + lineTotals.size > 0 || Boolean(scan ?? oom ?? inventory);
+}
+
+/** `train-20260131-142501`: a file's name on any system, without its ending. */
+export function runName({ program }: Recording, time: number): string {
+  const stem = fileName(program).replace(/\.\w+$/, "");
+  const local = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString();
+  const stamp = local.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+  return `${
+    stem
+      .match(/[\p{L}\p{N}_]+/gu)
+      ?.join("-")
+      .slice(0, 40) ?? "run"
+  }-${stamp}`;
+}
+
+/** `Run · 1,200 iterations · peak 3.1 GiB cuda:0`, by which to tell one run from another. */
+export function runOutcome(recording: Recording): string {
+  const { kind, samples, scan, oom } = recording;
+  const iterations = scan?.iterations ?? latestIteration(recording);
+  const fullest = fullestDevice(deviceFigures(recording));
+  const count = (number: number, unit: string) =>
+    number > 0 && `${formatCount(number)} ${unit}${number > 1 ? "s" : ""}`;
+  const parts = [
+    { steps: "Debugged", run: "Recorded", scan: "Scanned" }[kind],
+    count(samples.length, "stop"),
+    count(iterations, "iteration"),
+    fullest && `peak ${formatBytes(fullest.peakBytes)} ${deviceLabel(fullest)}`,
+    oom ? "Out of memory" : scan && verdictHeadline(scan),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
