@@ -113,7 +113,10 @@ export class ScanMonitor {
 
   private record(report: ScanReport): ScanReport {
     const { loop, oom, findings, notes } = report;
-    const places = [loop, oom, ...notes, ...findings.flatMap((finding) => [finding.keptAt, ...finding.allocatedAt])];
+    const places = [
+      ...[loop, oom, ...notes, ...(oom?.largest.map((each) => each.allocatedAt) ?? [])],
+      ...findings.flatMap((finding) => [finding.keptAt, ...finding.allocatedAt]),
+    ];
     for (const place of places) if (place?.file) this.sources.record(place.file);
     this.recorder.add({ type: "scan", report });
     return report;

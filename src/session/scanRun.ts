@@ -5,6 +5,7 @@ import { atMost, onAbort } from "./processes";
 import { startProgram, type Exit, type Output } from "./program";
 import type { Recorder } from "./recorder";
 import { resolveLaunch } from "./resolveLaunch";
+import { RunEntries } from "./runEntries";
 import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { checkPlace, Sources } from "./sources";
 
@@ -34,6 +35,7 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
   const resolved = await resolveLaunch(launch);
   recorder.add({ type: "start", version: FORMAT_VERSION, kind: "scan", program: resolved.title });
   const sources = new Sources(recorder);
+  const entries = new RunEntries(recorder, sources);
   const monitor = new ScanMonitor(options, recorder, sources, () => program.folder.tell("stop"));
   const program = await startProgram({
     distDir,
@@ -43,6 +45,7 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
     probeSettings: { mode: "scan", scan: probeScanOptions(options) },
     onRecord(record, pid) {
       sources.onRecord(record);
+      if (record.type === "caughtOutOfMemory") entries.onRecord(record, pid);
       monitor.onRecord(record, pid);
     },
   });

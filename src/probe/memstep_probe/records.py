@@ -2,21 +2,28 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+from .processes.rank import current_rank, launcher_rank
 
 Record = dict[str, Any]
 
 _MAX_HELD = 5000
+_UNSETTLED = -1
 _path: str | None = None
+_final_path: Callable[[], str] | None = None
+_rank: int | None = None
 _held: list[bytes] | None = None
 _noticed: set[str] = set()
 
 
-def write_to(path: str, hold: bool) -> None:
-    """With `hold`, nothing is written unless `release` is called."""
-    global _path, _held
-    _path, _held = path, [] if hold else None
+def write_to(path: str, hold: bool, final_path: Callable[[], str] | None = None) -> None:
+    """With `hold`, nothing is written unless `release` is called, which settles the rank and asks `final_path`."""
+    global _path, _final_path, _held, _rank
+    _path, _final_path, _held = path, final_path, [] if hold else None
+    _rank = _UNSETTLED if hold else launcher_rank()
 
 
 def hold_only() -> None:
@@ -49,15 +56,27 @@ def _append(data: bytes) -> None:
             file.write(data)
 
 
+def _encode(record: Record) -> bytes:
+    return (json.dumps(record, separators=(",", ":")) + "\n").encode()
+
+
+def _settle_rank(fields: Record) -> Record:
+    if fields.get("rank") == _UNSETTLED:
+        del fields["rank"]
+        fields |= rank()
+    return fields
+
+
 def release() -> None:
-    global _held
-    held, _held = _held, None
-    if held:
-        _append(b"".join(held))
+    global _held, _path, _rank
+    if _held is not None and _path is not None:
+        _rank, _path = current_rank(), _final_path() if _final_path else _path
+        held, _held = _held, None
+        _append(b"".join(_encode(json.loads(data, object_hook=_settle_rank)) for data in held))
 
 
 def write(record_type: str, /, **fields: Any) -> None:
-    data = (json.dumps({"type": record_type, **fields}, separators=(",", ":")) + "\n").encode()
+    data = _encode({"type": record_type, **fields})
     if _held is None:
         _append(data)
     elif len(_held) < _MAX_HELD:
@@ -65,9 +84,8 @@ def write(record_type: str, /, **fields: Any) -> None:
 
 
 def rank() -> Record:
-    """The field to add to a record, when a launcher has given this process a rank."""
-    value = os.environ.get("RANK", "")
-    return {"rank": int(value)} if value.isdigit() else {}
+    """The field to add to a record, when this process is one of several."""
+    return {} if _rank is None else {"rank": _rank}
 
 
 def notice(message: str) -> None:
@@ -83,6 +101,10 @@ def report_failure(what: str, error: BaseException) -> None:
 
         traceback.print_exception(error)
     notice(f"{what}: {type(error).__name__}: {error}")
+
+
+def folder() -> str | None:
+    return _path and os.path.dirname(_path)
 
 
 def was_told(word: str) -> bool:

@@ -1,22 +1,25 @@
 """Wires the probe together from the settings that the launcher left in the environment."""
 
-import atexit
 import json
 import os
 import sys
+import time
+from functools import partial
 from typing import Any
 
-from . import records
+from . import exits, records
 from .budget import Budget
 from .inventory.out_of_memory import OutOfMemoryWatcher
-from .lines import dynamo, sites
-from .lines.loading import Loader
+from .lines import dynamo
+from .lines.loading import Loader, absolute, sources
 from .lines.main_script import claim_main_script
 from .loops.finder import LoopFinder
 from .memory.devices import Devices
 from .memory.history import History
 from .memory.origins import Origins
 from .memory.peak import count_peak_resets
+from .processes.files import child_recording
+from .processes.workers import Workers
 from .usercode import UserCode
 
 SETTINGS_VARIABLE = "MEMSTEP_PROBE"
@@ -36,16 +39,15 @@ def _hide_from_children(settings: Settings) -> None:
 
 def _open_records(settings: Settings) -> None:
     """A child process stays silent unless it trains: most are DataLoader workers or helpers."""
-    is_first = not settings.get("hasParent")
-    os.environ[SETTINGS_VARIABLE] = json.dumps({**settings, "hasParent": True})
+    is_first = "runStarted" not in settings
+    settings.setdefault("runStarted", time.time())
+    os.environ[SETTINGS_VARIABLE] = json.dumps(settings)
     if "folder" in settings:
         records.write_to(os.path.join(settings["folder"], f"{os.getpid()}.jsonl"), hold=not is_first)
         return
-    stem, extension = os.path.splitext(settings["out"])
-    own_name = f".rank{os.environ['RANK']}" if "RANK" in os.environ else f".{os.getpid()}"
-    records.write_to(stem + ("" if is_first else own_name) + extension, hold=not is_first)
+    records.write_to(settings["out"], not is_first, partial(child_recording, settings["out"], settings["runStarted"]))
     records.write("start", version=FORMAT_VERSION, kind="run", program=settings["program"])
-    atexit.register(records.write, "end")
+    exits.register(partial(records.write, "end"))
 
 
 def _in_forked_children(action: Any) -> None:
@@ -55,7 +57,7 @@ def _in_forked_children(action: Any) -> None:
 
 def _watch_for_out_of_memory(devices: Devices, origins: Origins) -> OutOfMemoryWatcher:
     watcher = OutOfMemoryWatcher(devices, origins)
-    atexit.register(watcher.program_ended)
+    exits.register(watcher.program_ended)
     return watcher
 
 
@@ -73,7 +75,10 @@ def _start_scan(settings: Settings, devices: Devices, history: History) -> None:
     from .scan.scanner import Scanner, end_program
 
     options = settings["scan"]
-    Scanner(options, LoopFinder(), devices, history, None if options.get("keepRunning") else end_program)
+    origins = Origins(devices, history, Budget(0.25, 0), Budget(0, 0))
+    origins.follow_start_up()
+    out_of_memory = _watch_for_out_of_memory(devices, origins)
+    Scanner(options, LoopFinder(), devices, history, out_of_memory, None if options.get("keepRunning") else end_program)
 
 
 def _start_run(settings: Settings, devices: Devices, history: History) -> None:
@@ -90,16 +95,22 @@ def start(settings: Settings) -> None:
     devices = Devices()
     history = History(devices)
     count_peak_resets()
+    exits.run_before_hard_exit()
     loader = Loader(UserCode(settings.get("include", ()), settings.get("exclude", ())))
     loader.install()
     dynamo.hide_sites_from_dynamo()
-    for stop in (records.stop_writing, sites.silence, devices.stop):
-        _in_forked_children(stop)
+    start_mode = {"debug": _start_debug_session, "scan": _start_scan, "run": _start_run}[settings["mode"]]
+
+    def start_in_forked_worker() -> None:
+        _open_records(settings)
+        for file, text in sources.items():
+            records.write("source", file=absolute(file), text=text)
+        start_mode(settings, devices, history)
+
+    Workers(devices, None if settings["mode"] == "debug" else start_in_forked_worker)
     if settings["mode"] != "debug":
         claim_main_script(loader)
-    {"debug": _start_debug_session, "scan": _start_scan, "run": _start_run}[settings["mode"]](
-        settings, devices, history
-    )
+    start_mode(settings, devices, history)
 
 
 def start_from_environment() -> None:

@@ -23,7 +23,7 @@ class PausedScan:
     ) -> None:
         self._recorder = recorder
         self._stopper = stopper
-        self._parts = finder, devices, history
+        self._parts = finder, devices, history, out_of_memory
         self._scanner: Any = None
 
     def start(self, options: dict[str, Any]) -> None:

@@ -1,10 +1,9 @@
 """Names the holder of every block on a device."""
 
 from collections import defaultdict, deque
-from types import FrameType
 
 from ..memory.ledger import Block
-from .heap import Heap, looking
+from .heap import Heap
 from .names import steps_of, text_of
 from .tree import build_tree
 
@@ -32,11 +31,3 @@ def group_by_holder(heap: Heap, blocks: dict[int, Block]) -> dict[str | None, li
             if not is_many:
                 pending += branch.children
     return {holder: held for holder, held in groups.items() if held}
-
-
-def holders_of_everything(blocks: dict[int, Block], frames: list[FrameType]) -> dict[str | None, list[Block]]:
-    with looking():
-        heap = Heap(blocks, frames, lambda name: False)
-        heap.search_user_variables(containers_first=True)
-        heap.search_libraries()
-        return group_by_holder(heap, blocks)

@@ -74,6 +74,8 @@ class Trigger:
             return
         try:
             listener(site, frame)
+        except SystemExit:
+            raise  # The end of a scan, which in a pool's worker is an Exception too.
         except RecursionError:
             pass  # The program is at its limit; let it find that out in its own code.
         except Exception as error:

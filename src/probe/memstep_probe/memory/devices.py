@@ -66,7 +66,13 @@ class Devices:
     @staticmethod
     def when_cuda_starts(callback: Callable[[], None]) -> None:
         """`_lazy_call` is how PyTorch itself defers work, such as seeding, until the program starts CUDA."""
-        imports.when_defined("torch.cuda", "_lazy_call", lambda cuda: cuda._lazy_call(callback))
+        process = os.getpid()
+
+        def unless_forked() -> None:
+            if os.getpid() == process:
+                callback()
+
+        imports.when_defined("torch.cuda", "_lazy_call", lambda cuda: cuda._lazy_call(unless_forked))
 
     @property
     def cuda_started(self) -> bool:

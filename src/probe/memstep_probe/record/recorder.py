@@ -1,13 +1,12 @@
 """Joins lines, iterations and the timeline, and writes them out twice a second."""
 
 import _thread
-import atexit
 import signal
 import time
 from collections.abc import Callable
 from types import FrameType
 
-from .. import records
+from .. import exits, records
 from ..lines.places import place_record
 from ..lines.sites import Place
 from ..loops.finder import LoopFinder
@@ -54,7 +53,7 @@ class Recorder:
         self.on_line: Callable[[Execution, list[int]], None] | None = None
         self.meter.on_finish = self._line_finished
         self.start()
-        atexit.register(self._end)
+        exits.register(self._end)
         # Unknown to `threading`, so that the program's list of threads is its own.
         _thread.start_new_thread(self._write_regularly, ())
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from .. import exits, records
 from ..frames import stack
-from ..holders.out_of_memory import OutOfMemoryWatcher
+from ..inventory.out_of_memory import OutOfMemoryWatcher, frames_of, out_of_memory_in
 from ..loops.finder import LoopFinder
 from ..loops.loop import Loop, Work
 from ..loops.training import training_may_follow
 from ..memory.devices import Devices, framework_loaded
 from ..memory.history import History
+from ..platform_record import Platform
 from ..processes import rank
 from ..processes.lockstep import Lockstep
 from ..processes.workers import exit_error
@@ -38,6 +39,7 @@ class Scanner:
         finder: LoopFinder,
         devices: Devices,
         history: History,
+        out_of_memory: OutOfMemoryWatcher,
         when_done: Callable[[FrameType], None] | None,
     ) -> None:
         self._options = options
@@ -45,7 +47,8 @@ class Scanner:
         self._devices = devices
         self._history = history
         self._when_done = when_done
-        self._out_of_memory = OutOfMemoryWatcher(devices)
+        self._out_of_memory = out_of_memory
+        self._platform = Platform(devices)
         self._collector: Collector | None = None
         self._watch: Watch | None = None
         self._watches = 0
@@ -68,7 +71,9 @@ class Scanner:
         self._collector = self._collector or Collector()
         self._watches += 1
         self._rank = rank.current_rank()
+        self._out_of_memory.use_ledgers(None)
         self._watch = Watch(loop, frame, self._devices, self._history, self._collector, self._options.get("skip", 0))
+        self._out_of_memory.use_ledgers(self._watch.current_ledgers)
         if self._work < Work.TRAINING:
             self._looping_since = perf_counter()
 
@@ -77,6 +82,8 @@ class Scanner:
             self.focus_changed(loop, frame, replaces=False)  # A named loop may start before PyTorch is imported.
         if self._watch:
             self._watch_iteration(self._watch, frame)
+        if self._when_done is end_program and self._lockstep is None and rank.is_in_group():
+            self._lockstep = Lockstep(records.folder() or "")
         # Again at each pass, for a program that catches everything.
         if self._done and self._when_done and self._may_stop_before(loop):
             self._when_done(frame)
@@ -91,6 +98,7 @@ class Scanner:
 
     def _watch_iteration(self, watch: Watch, frame: FrameType) -> None:
         news = watch.iteration(frame)
+        self._out_of_memory.iteration_ended(watch.completed, self._devices.allocated())
         now = perf_counter()
         # The first iteration compiles and tunes, which is start-up.
         if watch.loop.work > self._work or (self._watches == 1 and watch.completed <= 1):
@@ -121,6 +129,7 @@ class Scanner:
         return loop.work < Work.TRAINING and training_may_follow()
 
     def _report(self, watch: Watch, ending: str | None) -> None:
+        self._platform.write_news()
         records.write(
             "evidence",
             watch=self._watches,
@@ -136,6 +145,7 @@ class Scanner:
         watch, self._watch = self._watch, None
         if watch:
             self._report(watch, ending)
+            self._out_of_memory.use_ledgers(None)
             watch.close()
 
     def finish(self, ending: str) -> None:
@@ -154,11 +164,10 @@ class Scanner:
         if self._done:
             return
         try:
-            failure = self._out_of_memory.uncaught()
-            if failure:
-                if self._watch:
-                    self._watch.look_now(failure.frames, dying=True)
-                failure.report(self._watch.ledgers if self._watch else None)
+            error = out_of_memory_in(getattr(sys, "last_value", None))
+            if error and self._watch:
+                self._watch.look_now(frames_of(error.__traceback__), dying=True)
+            self._out_of_memory.program_ended()
             self.finish("programEnded")
-        except Exception as error:
-            records.report_failure("The scan's last evidence is lost", error)
+        except Exception as failure:
+            records.report_failure("The scan's last evidence is lost", failure)

@@ -14,7 +14,7 @@ from ..loops.loop import Loop
 from ..memory.collected import CollectedBytes
 from ..memory.devices import Devices
 from ..memory.history import History
-from ..memory.ledger import Ledgers, Origin
+from ..memory.ledger import Ledger, Ledgers, Origin
 from ..memory.pause import no_automatic_collection
 from ..memory.resident import resident_bytes
 from ..records import Record
@@ -159,9 +159,9 @@ class Watch:
 
         self._follower.exclusively(work)
 
-    @property
-    def ledgers(self) -> Ledgers:
-        return self._ledgers
+    def current_ledgers(self) -> list[Ledger]:
+        self._follower.exclusively(lambda: self._update(self._origin(self._follower.running)))
+        return self._ledgers.all
 
     def evidence(self) -> Record:
         follower = self._follower
