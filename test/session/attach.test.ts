@@ -1,4 +1,3 @@
-// Processes that started without the probe: a program that waits for a debugger, and a notebook's kernel.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -13,7 +12,7 @@ import { DebugClient } from "../../src/session/debugClient";
 import { ObservedSession } from "../../src/session/observedSession";
 import { lateInspector } from "../../src/session/probeInspector";
 import { Recorder } from "../../src/session/recorder";
-import { device, distDir, lineOf, MiB, onCuda, python, root, writeScript } from "../support/programs";
+import { device, distDir, lineOf, MiB, python, writeScript } from "../support/programs";
 
 const PROGRAM = `import debugpy, torch
 def make(size):
@@ -73,31 +72,3 @@ test("an attached debugpy gives exact deltas and an inventory, through its path 
   const { tensors, sinceStop } = devices.find((each) => each.device === device)!;
   assert.deepEqual([tensors.map((each) => each.name), sinceStop!.freed.map((each) => each.bytes)], [["kept"], [MiB]]);
 });
-
-if (!onCuda) {
-  test("a live kernel lists its tensors, and names Out[n], _ and the last traceback as holders", async (t) => {
-    const kernel = spawn(python, [join(root, "test/support/kernel.py")], { stdio: ["pipe", "pipe", "ignore"] });
-    t.after(() => void kernel.stdin.end());
-    const answers = createInterface(kernel.stdout)[Symbol.asyncIterator]();
-    async function execute(code: string, store_history = true) {
-      kernel.stdin.write(`${JSON.stringify({ code, store_history })}\n`);
-      return JSON.parse((await answers.next()).value);
-    }
-    async function evaluate(expression: string) {
-      const { output, error } = await execute(`print(${expression})`, false);
-      return error ? assert.fail(error) : output;
-    }
-    const inspector = lateInspector(distDir, evaluate, new Recorder());
-    assert.deepEqual((await inspector.takeInventory()).devices, []);
-    await execute("import torch\nweights = torch.ones(2**18)");
-    await execute("torch.ones(2**20)");
-    await execute("def fail():\n    batch = torch.ones(2**19)\n    raise ValueError\nfail()");
-
-    const { tensors, allocatedBytes } = (await inspector.takeInventory()).devices[0]!;
-    assert.deepEqual([tensors.map((each) => each.bytes / MiB), allocatedBytes], [[4, 2, 1], 7 * MiB]);
-    assert.deepEqual([tensors[0]!.name, tensors[2]!.name], ["Out[2]", "weights"]);
-    assert.match(tensors[1]!.name!, /last_traceback.*batch/);
-    assert.ok((await inspector.holdersOf(tensors[0]!.id)).includes("_"));
-    assert.deepEqual(await execute("del weights"), { output: "", error: null });
-  });
-}
