@@ -16,7 +16,7 @@ export interface Debugger {
   close(): unknown;
 }
 
-export function withMemstep(): Debugger {
+export function withMemstep(): Debugger & { session: DebugSession } {
   let output = "";
   const client = new DebugClient((message) => session.handleMessage(message), { onOutput: (text) => (output += text) });
   const session: DebugSession = new DebugSession({
@@ -24,7 +24,7 @@ export function withMemstep(): Debugger {
     recorder: new Recorder(),
     send: (message) => client.fromAdapter(message),
   });
-  return { client, output: () => output, close: () => session.dispose() };
+  return { client, session, output: () => output, close: () => session.dispose() };
 }
 
 export function plainDebugpy({ python }: Target): Debugger {
