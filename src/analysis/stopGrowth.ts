@@ -135,7 +135,7 @@ function judgeDevice(device: string, passes: JudgedStop[], stops: JudgedStop[]):
   }
 }
 
-function garbageNote({ device, garbageBytes = 0 }: DeviceSample & { garbageBytes?: number }): Note[] {
+function garbageNote({ device, garbageBytes = 0 }: DeviceSample): Note[] {
   if (garbageBytes < NOTABLE_GARBAGE_BYTES) return [];
   const message = `Another ${formatBytes(garbageBytes)} on ${device} is out of reach of the program's variables, and is not counted: garbage that is not yet collected, or memory that a package holds.`;
   return [{ kind: "outside", message }];
@@ -165,6 +165,9 @@ export function judgeStops(stops: JudgedStop[]): ScanReport | null {
   const basis = `Judged from ${formatCount(passes.length)} stops at ${placeLabel(latest.stoppedAt)}.`;
   const caveat =
     "It still rose at the last of them. A buffer that is still filling looks the same, until it levels off.";
+  const floor = on("heap", latest)
+    ? [`On the heap, a rise of up to ${formatBytes(HEAP_NOISE_BYTES)} a pass is not judged.`]
+    : [];
   return {
     verdict: findings.length > 0 ? "leak" : doubts.size > 0 ? "inconclusive" : "clean",
     provisional: true,
@@ -179,6 +182,6 @@ export function judgeStops(stops: JudgedStop[]): ScanReport | null {
     curves,
     epochsEnded: 0,
     validationRan: false,
-    summary: [basis, ...(findings.length > 0 ? [caveat] : doubts)].join(" "),
+    summary: [basis, ...(findings.length > 0 ? [caveat] : doubts.size > 0 ? doubts : floor)].join(" "),
   };
 }

@@ -2,7 +2,7 @@ import type { DebugProtocol } from "@vscode/debugprotocol";
 import type { Reading } from "../model/probeRecords";
 import type { Stop } from "./attribution";
 import { Requester } from "./requester";
-import { RESUMES, StopSampling, type StopSamplingOptions } from "./stopSampling";
+import { AFTER_CALL, RESUMES, StopSampling, type StopSamplingOptions } from "./stopSampling";
 import { isEvent, isRequest, isResponse, type Message } from "./wire";
 
 const SLOW_STEP_MS = 3000;
@@ -25,6 +25,7 @@ export class SamplingProxy {
   private held: (() => void)[] | null = null;
   private stepping = false;
   private resumedAt = 0;
+  private clientHasEvaluated = false;
   /** Steps asked for while an earlier one is under way. The adapter would drop them. */
   private readonly queuedSteps: DebugProtocol.Request[] = [];
 
@@ -80,6 +81,7 @@ export class SamplingProxy {
 
   private handleRequest(request: DebugProtocol.Request): void {
     this.sampling.noteRequest(request);
+    if (request.command === "evaluate") this.clientHasEvaluated = true;
     if (!RESUMES.has(request.command)) return this.forward(request);
     const { stop } = this;
     if (!stop) {
@@ -114,7 +116,14 @@ export class SamplingProxy {
 
   private handleEvent(event: DebugProtocol.Event): void {
     this.sampling.noteEvent(event);
+    const endsCall = event.event === "stopped" && (event as DebugProtocol.StoppedEvent).body.reason === AFTER_CALL;
+    if (endsCall || (event.event === "continued" && this.stop && this.options.sampler.inFrame)) {
+      // A sampler's call is none of the client's business, and to sample after it would never end.
+      if (this.stop && this.clientHasEvaluated) this.options.client.send(event);
+      return;
+    }
     if (event.event === "stopped") {
+      this.clientHasEvaluated = false;
       void this.sampleThenForward(event as DebugProtocol.StoppedEvent);
       return;
     }

@@ -17,6 +17,9 @@ export const RESUMES = new Set([
   "restartFrame",
 ]);
 
+/** gdb reports each function that an evaluation calls as a `continued` event, and then a stop for this reason. */
+export const AFTER_CALL = "function call";
+
 /** Sends a request to the adapter. Resolves with the response's body, and rejects with a failure's message. */
 export type SendRequest = (command: string, args: object) => PromiseLike<unknown>;
 

@@ -1,11 +1,11 @@
 // Lua and LuaJIT: Torch7's cutorch when the program has loaded it, and the Lua heap otherwise.
 import { notice, type Sampler } from "./sampler";
 
-// The frame's locals are in scope and may shadow any name, hence _G. It is sent as one line, so it has no comments.
-// A debugger that is written in Lua leaves its garbage in the program's heap, which is why the heap is counted after
-// collections: they repeat while they free anything, as finalizers and the string table need several. cutorch is
-// asked only about the current device, since asking about another would start it. The weak table shows whether the
-// program's own collector has run.
+// - It is sent as one line, so it has no comments. The frame's locals may shadow any name, hence _G.
+// - cutorch is asked only about the current device, since asking about another would start it. The weak table shows
+//   whether the program's collector has run.
+// - A debugger that is written in Lua leaves its garbage and its compiled traces on the program's heap, so both go
+//   before the count. Finalizers and the string table need several collections.
 const EXPRESSION = `(function(G)
   local cutorch = G.package and G.package.loaded.cutorch
   if G.type(cutorch) == "table" and cutorch.getMemoryUsage then
@@ -19,6 +19,7 @@ const EXPRESSION = `(function(G)
   local answered, running = G.pcall(G.collectgarbage, "isrunning")
   local kib = G.collectgarbage("count")
   if answered and not running then return G.string.format("heap %.0f included", kib * 1024) end
+  if G.jit then G.jit.flush() end
   for _ = 1, 12 do
     local before = kib
     G.collectgarbage()
@@ -29,7 +30,7 @@ const EXPRESSION = `(function(G)
 end)(_G)`.replace(/\s+/g, " ");
 
 const COLLECTS =
-  "The Lua heap is counted after a full collection at each stop, which sets the debugger's garbage aside. Finalizers therefore run earlier than they would.";
+  "The Lua heap is counted after a full collection at each stop, which sets the debugger's garbage aside. Finalizers therefore run earlier than they would, and a change of a few KiB may be the debugger's own.";
 const STOPPED = "The program has stopped Lua's collector, so the heap's figures include garbage, the debugger's too.";
 const WHOLE_DEVICE = "cutorch counts the whole device: other processes, its own cache and uncollected tensors too.";
 

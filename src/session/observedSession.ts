@@ -1,5 +1,5 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
-import { RESUMES, StopSampling, type SendRequest } from "../debug/stopSampling";
+import { AFTER_CALL, RESUMES, StopSampling, type SendRequest } from "../debug/stopSampling";
 import { isEvent, isRequest, isResponse, type Message } from "../debug/wire";
 import type { Sampler } from "../samplers/sampler";
 import type { Recorder } from "./recorder";
@@ -31,6 +31,9 @@ export class ObservedSession {
   private resumes = 0;
   private surplusResumes = 0;
   private readonly evaluations = new Set<number>();
+  /** Whether the adapter's latest word was about an evaluation, and whether it said `continued` then. */
+  private justEvaluated = false;
+  private mayHaveContinued = false;
   private hasEnded = false;
 
   constructor(private readonly options: ObservedSessionOptions) {
@@ -72,14 +75,15 @@ export class ObservedSession {
     const message = protocolMessage as Message;
     if (this.hasEnded) return;
     if (isResponse(message)) {
-      this.evaluations.delete(message.request_seq);
+      this.justEvaluated = this.evaluations.delete(message.request_seq);
       if (RESUMES.has(message.command) && !message.success && this.resumes > 0) this.resumes--;
     } else if (isEvent(message)) {
       this.sampling.noteEvent(message);
       if (message.event === "stopped") this.stopped((message as DebugProtocol.StoppedEvent).body);
-      // Another client resumed it. During an evaluation, though, gdb reports a function call in this way.
-      else if (message.event === "continued" && this.isStopped && this.evaluations.size === 0)
-        this.resumed("continue", 0);
+      if (message.event !== "continued" || !this.isStopped) return;
+      // Another client has resumed the program, unless this is how the adapter reports an evaluation's call.
+      if (this.justEvaluated || this.evaluations.size > 0) this.mayHaveContinued = true;
+      else this.resumed("continue", 0);
     }
   }
 
@@ -104,8 +108,10 @@ export class ObservedSession {
   private stopped(event: DebugProtocol.StoppedEvent["body"]): void {
     const { threadId = 0 } = event;
     const unanswered = this.resumes + this.surplusResumes;
-    // gdb announces the same stop again after each function that an evaluation calls.
-    if (unanswered === 0 && this.stoppedThread === threadId) return;
+    const isRepeat = unanswered === 0 && this.stoppedThread === threadId && !this.mayHaveContinued;
+    this.mayHaveContinued = false;
+    if (isRepeat || event.reason === AFTER_CALL) return;
+    this.justEvaluated = false;
     this.dropPending();
     this.stoppedThread = threadId;
     this.resumes = 0;

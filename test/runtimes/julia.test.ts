@@ -64,14 +64,14 @@ GC.enable(false)
 function train()
     for step in 1:30
         batch = CUDA.zeros(2^18)
-        println(step)
+        string(step)
     end
 end
 train()
 `,
     "garbage.jl",
   );
-  const { scan, samples } = await steps(adapter, script, "println", 11, { resume: "continue", ...withCuda });
+  const { scan, samples } = await steps(adapter, script, "string(step)", 11, { resume: "continue", ...withCuda });
   assert.equal(scan?.verdict, "clean");
   const pool = samples.at(-1)?.devices.find(({ device }) => device === "cuda");
   assert.deepEqual([pool?.allocatedBytes, pool?.garbageBytes], [MiB, 11 * MiB]);

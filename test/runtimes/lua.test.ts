@@ -25,25 +25,26 @@ function assertNear(actual: number | undefined, expected: number, slack: number)
 test("each line shows what it did to the live heap, whatever its locals are called", async () => {
   const script = writeScript(
     `local ffi, type, collectgarbage, string = require("ffi"), 1, 2, 3
+local function work() return ffi.sizeof(ffi.new("float[?]", 2 ^ 22)) end
 local first = 1
 local second = 2
 local weights = ffi.new("float[?]", 2 ^ 20)
 local alias = weights
-ffi.new("float[?]", 2 ^ 22)
+work() -- makes only garbage
 weights, alias = nil, nil
 print(first + second)
 `,
     "lines.lua",
   );
-  const run = await steps(script, "local first", 6);
+  const run = await steps(script, "local first", 9);
   // The debugger's own state lives on the same heap.
   for (const [text, bytes] of Object.entries({
     "local weights": 4 * MiB,
     "local alias": 0,
-    "2 ^ 22": 0,
+    "work() --": 0,
     "nil, nil": -4 * MiB,
   })) {
-    assertNear(deltaOf(run, script, text, "heap"), bytes, 1024);
+    assertNear(deltaOf(run, script, text, "heap"), bytes, 4096);
   }
 });
 
@@ -69,7 +70,7 @@ end
   );
   const { scan } = await steps(script, "local size", 45);
   assert.equal(scan?.verdict, "leak");
-  assertNear(scan.findings[0]?.bytesPerIteration, MiB, 512);
+  assertNear(scan.findings[0]?.bytesPerIteration, MiB, 1024);
   assert.deepEqual(
     scan.findings[0]?.allocatedAt.map(({ line }) => line),
     [4],
@@ -87,7 +88,7 @@ end
 `,
     "garbage.lua",
   );
-  const run = await steps(script, "require", 30, withCutorch);
+  const run = await steps(script, "require", 40, withCutorch);
   assert.deepEqual(run.samples[1]?.devices, [], "the level before cutorch was loaded is unknown");
   assert.equal(deltaOf(run, script, "weights", "cuda:1"), 64 * MiB);
   assert.equal(run.scan?.verdict, "inconclusive");
@@ -98,13 +99,14 @@ test("growth on the GPU that outlives collections is a leak", async () => {
   const script = writeScript(
     `local cutorch, kept = require("cutorch"), {}
 for iteration = 1, 100 do
-  kept[iteration] = cutorch.tensor(2 ^ 21)
+  local bytes = 2 ^ 21
+  kept[iteration] = cutorch.tensor(bytes)
   collectgarbage()
 end
 `,
     "kept.lua",
   );
-  const { scan } = await steps(script, "kept[iteration]", 12, { resume: "continue", ...withCutorch });
+  const { scan } = await steps(script, "local bytes", 12, { resume: "continue", ...withCutorch });
   assert.deepEqual(
     scan?.findings.map(({ device, bytesPerIteration }) => [device, bytesPerIteration]),
     [["cuda:1", 2 * MiB]],

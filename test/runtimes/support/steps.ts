@@ -1,8 +1,16 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { join } from "node:path";
+import type { TestContext } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { encodeMessage, messageDecoder } from "../../../src/debug/wire";
 import type { AdapterLaunch } from "../../../src/model/launch";
 import type { Recording } from "../../../src/model/recording";
 import { decodeEntry, encodeRecording } from "../../../src/model/recordingFile";
+import type { Sampler } from "../../../src/samplers/sampler";
+import { DebugClient } from "../../../src/session/debugClient";
+import { ObservedSession } from "../../../src/session/observedSession";
+import { atMost, signalGroup } from "../../../src/session/processes";
 import { Recorder } from "../../../src/session/recorder";
 import { runSteps, type StepRunOptions } from "../../../src/session/stepRun";
 import { distDir, lineOf, newFolder, root, survivors } from "../../support/programs";
@@ -45,6 +53,36 @@ export async function steps(
     [],
   );
   return { outcome, ...recording };
+}
+
+/** Debugs as an editor would, straight against the adapter, while an `ObservedSession` sees what a tracker sees. */
+export function observe(t: TestContext, [command = "", ...args]: string[], sampler: Sampler) {
+  const adapter = spawn(command, args, { detached: true, stdio: ["pipe", "pipe", "ignore"] });
+  const recorder = new Recorder();
+  const client = new DebugClient((message) => {
+    session.toAdapter(message);
+    adapter.stdin.write(encodeMessage(message));
+  });
+  const request = (name: string, body: object) => client.request(name, body);
+  const session: ObservedSession = new ObservedSession({ program: command, sampler, recorder, request });
+  const decode = messageDecoder((message) => {
+    session.fromAdapter(message);
+    client.fromAdapter(message);
+  });
+  adapter.stdout.on("data", decode);
+  t.after(async () => {
+    await atMost(
+      5000,
+      request("disconnect", { terminateDebuggee: true }).catch(() => null),
+    );
+    signalGroup(adapter.pid!, "SIGKILL");
+  });
+  const { recording } = recorder;
+  /** Waits until the stop at `line` has its sample. */
+  async function sampled(line: number) {
+    while (recording.samples.at(-1)?.stoppedAt?.line !== line) await sleep(5, null, { signal: t.signal });
+  }
+  return { client, session, recording, sampled };
 }
 
 /** What the steps over the line with `text` added to a device. An adapter may stop on one line several times. */
