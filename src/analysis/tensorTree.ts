@@ -9,6 +9,9 @@ export type Grouping = (typeof GROUPINGS)[number];
 export const SORT_KEYS = ["bytes", "name", "shape", "dtype", "line"] as const;
 export type SortKey = (typeof SORT_KEYS)[number];
 
+/** The filter that finds the storages which small views pin. */
+export const PINNING_FILTER = "small view";
+
 export interface TreeOptions {
   groupBy: Grouping;
   /** `bytes` by default. Groups follow their labels under `name`, and otherwise their bytes. */
@@ -48,7 +51,7 @@ export function tensorTree(tensors: LiveTensor[], options: TreeOptions): TensorG
 }
 
 export function tensorLabel({ name }: LiveTensor): string {
-  return name ?? "no Python name";
+  return name ?? "no name";
 }
 
 /** `[64, 3, 7, 7]`, or nothing where the shape is unknown. */
@@ -77,7 +80,7 @@ function remembered<Value>(compute: (tensor: LiveTensor) => Value): (tensor: Liv
 const searchText = remembered((tensor) => {
   const { module, role, dtype, allocatedAt, viewedBytes } = tensor;
   const line = allocatedAt && placeLabel(allocatedAt);
-  const view = viewedBytes === undefined ? "" : "view";
+  const view = viewedBytes === undefined ? "" : PINNING_FILTER;
   return [tensorLabel(tensor), module, ROLE_LABELS[role], shapeLabel(tensor), dtype, line, view]
     .join("\n")
     .toLowerCase();

@@ -1,27 +1,27 @@
-import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
+import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes } from "../analysis/sizes";
-import { placeLabel, sourceLines, type Place } from "../model/place";
-import type { Finding, Fix, Note, OutOfMemory, ScanReport } from "../model/scanReport";
+import type { Finding, Fix, Note, ScanReport } from "../model/scanReport";
+import { card, code, Quoter, row } from "./cardParts";
 import { button, element, type Child } from "./dom";
-import { codeElement, highlightLines } from "./highlight";
+import type { Intents } from "./host";
+import { outOfMemoryCard } from "./memory/outOfMemoryCard";
 
-export interface CardIntents {
-  reveal(place: Place): void;
-  applyFix(place: Place): void;
-}
-
-/** Builds a card for each part of a scan's report, and for a run's out-of-memory error. */
+/** Builds a card for each part of a scan's report. */
 export class Cards {
+  private readonly quoter: Quoter;
+
   constructor(
-    private readonly sources: Map<string, string>,
-    private readonly intents: CardIntents,
-  ) {}
+    sources: Map<string, string>,
+    private readonly intents: Intents,
+  ) {
+    this.quoter = new Quoter(sources, (place) => intents.open(place));
+  }
 
   ofScan(report: ScanReport, previous: ScanReport | null): Child[] {
     return [
       previous && this.comparison(previous, report),
-      report.oom && this.outOfMemory(report.oom),
       ...report.findings.map((finding) => this.finding(finding, report)),
+      report.oom && outOfMemoryCard(report.oom, this.quoter),
       ...report.notes.map((note) => this.note(note)),
     ];
   }
@@ -38,7 +38,7 @@ export class Cards {
   private finding(finding: Finding, report: ScanReport): HTMLElement {
     const { allocatedAt, keptAt, chain, library, fix } = finding;
     const shares = allocatedAt.map((place) =>
-      this.quote(place, allocatedAt.length > 1 && `${formatBytes(place.bytesPerIteration)} per iteration`),
+      this.quoter.quote(place, allocatedAt.length > 1 && `${formatBytes(place.bytesPerIteration)} per iteration`),
     );
     const links = chain.map((link) => element("li", {}, link));
     return card(
@@ -48,7 +48,7 @@ export class Cards {
         "dl",
         {},
         ...row("allocated", ...shares),
-        ...row("kept by", keptAt && this.quote(keptAt)),
+        ...row("kept by", keptAt && this.quoter.quote(keptAt)),
         ...row("held via", links.length > 0 ? element("ol", { class: "chain" }, ...links) : finding.holder),
         ...row("library", library),
         ...this.fix(fix),
@@ -64,54 +64,19 @@ export class Cards {
       element(
         "dl",
         {},
-        ...row("at", file !== undefined && line !== undefined && this.quote({ file, line })),
+        ...row("at", file !== undefined && line !== undefined && this.quoter.quote({ file, line })),
         ...row("levels off at", levelsOffAtBytes !== undefined && formatBytes(levelsOffAtBytes)),
         ...this.fix(fix),
       ),
     );
   }
 
-  outOfMemory(oom: OutOfMemory): HTMLElement {
-    const cells = (tag: "th" | "td", ...values: Child[]) =>
-      element("tr", {}, ...values.map((value) => element(tag, {}, value)));
-    const holders = oom.largest.map(({ bytes, holder, allocatedAt }) =>
-      cells("td", formatBytes(bytes), holder ?? "no Python name", allocatedAt ? this.link(allocatedAt) : "unknown"),
-    );
-    return card(
-      "out-of-memory",
-      outOfMemoryHeadline(oom),
-      element("dl", {}, ...row("failed at", this.quote(oom))),
-      holders.length > 0 && element("table", {}, cells("th", "Alive", "Held by", "Allocated at"), ...holders),
-    );
-  }
-
   private fix(fix: Fix | null | undefined): HTMLElement[] {
     if (!fix) return [];
     const { advice, edit } = fix;
-    const apply = edit && button("Apply Fix", () => this.intents.applyFix(edit), { class: "primary" });
-    return row("fix", element("div", {}, advice), edit && element("div", { class: "quote" }, code(edit.after), apply));
+    const attributes = { class: "primary", "data-needs": "session" };
+    const apply = edit && button("Apply Fix", () => this.intents.applyFix(edit), attributes);
+    const change = edit && element("div", { class: "quote" }, code(edit.after, edit.file), apply);
+    return row("fix", element("div", {}, advice), change);
   }
-
-  private quote(place: Place, remark?: Child): HTMLElement {
-    const text = sourceLines(this.sources.get(place.file) ?? "")[place.line - 1] ?? "";
-    const aside = remark && element("span", { class: "remark" }, remark);
-    return element("div", { class: "quote" }, this.link(place), code(text), aside);
-  }
-
-  private link(place: Place): HTMLElement {
-    return button(placeLabel(place), () => this.intents.reveal(place), { class: "link", title: place.file });
-  }
-}
-
-function card(kind: string, title: string, ...content: Child[]): HTMLElement {
-  return element("article", { class: `card ${kind}` }, element("h3", {}, title), ...content);
-}
-
-/** A term and its description, or nothing where there is nothing to say. */
-function row(term: string, ...content: Child[]): HTMLElement[] {
-  return content.some(Boolean) ? [element("dt", {}, term), element("dd", {}, ...content)] : [];
-}
-
-function code(line: string): HTMLElement {
-  return codeElement(highlightLines(line.trim()).flat());
 }

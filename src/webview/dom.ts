@@ -1,3 +1,7 @@
+import { exactDelta, toneOf } from "../analysis/lineHints";
+import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { placeLabel, type Place } from "../model/place";
+
 export type Child = Node | string | null | undefined | false;
 
 /** Builds an element. Strings become text nodes, so the user's text is never read as markup. */
@@ -38,4 +42,47 @@ export function setChoices(
   if (!unchanged) fill(select, ...values.map((value) => element("option", { value, title: value }, label(value))));
   select.value = chosen ?? "";
   select.hidden = values.length < 2;
+}
+
+export function placeLink(place: Place, open: (place: Place) => void): HTMLButtonElement {
+  return button(placeLabel(place), () => open(place), { class: "link", title: place.file });
+}
+
+/** A square in the colour of a CSS custom property. */
+export function swatch(color: string): HTMLElement {
+  return colored(element("span", { class: "swatch" }), color);
+}
+
+export function colored<Node extends HTMLElement>(node: Node, color: string): Node {
+  node.style.setProperty("--color", `var(${color})`);
+  return node;
+}
+
+/** A heading that ends in `#` is that of a column of numbers. A cell of several parts is given as a list. */
+export function table(headings: string[], rows: (Child | Child[])[][]): HTMLTableElement {
+  const cell = (tag: "th" | "td", column: number, content: Child | Child[]) =>
+    element(tag, headings[column]?.endsWith("#") ? { class: "number" } : {}, ...[content].flat());
+  const head = element("tr", {}, ...headings.map((text, column) => cell("th", column, text.replace(/#$/, ""))));
+  const body = rows.map((cells) => element("tr", {}, ...cells.map((content, column) => cell("td", column, content))));
+  return element("table", {}, element("thead", {}, head), element("tbody", {}, ...body));
+}
+
+/** Rounded, with the exact bytes as its tooltip. */
+export function size(bytes: number): HTMLElement {
+  return element("span", { title: `${formatCount(bytes)} B` }, formatBytes(bytes));
+}
+
+/** Signed and coloured as a hint is. */
+export function delta(bytes: number): HTMLElement {
+  return element("span", { class: "delta", "data-tone": toneOf(bytes), title: exactDelta(bytes) }, formatDelta(bytes));
+}
+
+/** Tells whether its arguments differ from those of the last call. Rebuilding equal content would drop the focus. */
+export function changeDetector(): (...values: unknown[]) => boolean {
+  let last: unknown[] | undefined;
+  return (...values) => {
+    const changed = last?.length !== values.length || values.some((value, index) => value !== last?.[index]);
+    last = values;
+    return changed;
+  };
 }

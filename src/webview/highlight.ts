@@ -19,8 +19,12 @@ const highlighter = tagHighlighter([
   { tag: tags.className, class: "token-class" },
 ]);
 
-/** The tokens of each line of Python source. */
-export function highlightLines(source: string): Token[][] {
+/** Any name with an extension of another language. A notebook's cells have names of many forms. */
+const NOT_PYTHON = /\.(?!(py[iw]?|ipynb)$)[a-z+]{1,4}$/i;
+
+/** The tokens of each line. Only Python is coloured. */
+export function highlightLines(source: string, file: string): Token[][] {
+  if (NOT_PYTHON.test(file)) return sourceLines(source).map((text) => [{ text, className: "" }]);
   const text = sourceLines(source).join("\n");
   const lines: Token[][] = [[]];
   highlightCode(

@@ -1,110 +1,166 @@
 import { hasRunOn, latestIteration } from "../analysis/runPosition";
 import { floorWarning } from "../analysis/timelineWording";
-import { fileName, type Place } from "../model/place";
-import { applyEntry, emptyRecording, type Entry } from "../model/recording";
+import type { Place } from "../model/place";
+import { applyEntry, emptyRecording, recordingOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
-import { button, element, fill, setText } from "./dom";
-import type { Host, Tab, ViewState } from "./host";
-import type { HostMessage, PageAction } from "./protocol";
+import { CompareView } from "./compareView";
+import { changeDetector, element, fill, setText } from "./dom";
+import { emptyState, waitingText } from "./emptyStates";
+import { actionButton, Header } from "./header";
+import { initialState, type Host, type Intents, type ViewState } from "./host";
+import { memorySections, MemoryView } from "./memory/memoryView";
+import { Questions } from "./memory/questions";
+import { PlatformView } from "./platformView";
+import type { Baseline, HostMessage, PageMessage, Snapshot, Tab } from "./protocol";
+import { hasRanks, RanksView } from "./ranksView";
 import { RunView } from "./runView";
 import { ScanView } from "./scanView";
+import { SourcePeek } from "./sourcePeek";
 import { StepsView } from "./stepsView";
 
-/** Keeps a copy of the host's recording, and draws it at most once a frame. */
+/** Keeps a copy of the host's recording, and draws it at most once a frame. An HTML report has no host. */
 export class Page {
   private recording = emptyRecording();
+  private baseline: { name: string; recording: Recording } | null = null;
   private previousScan: ScanReport | null = null;
   private fromFile = false;
+  private readOnly = false;
   private iterationAtStop = 0;
   private state: ViewState;
   private drawPending = false;
+  /** Counts changes to the recording, which grows in place. */
+  private revision = 0;
 
-  private readonly title = element("h1");
-  private readonly status = element("span", { class: "status" });
+  private readonly post = (message: PageMessage) => this.host?.postMessage(message);
+  private readonly questions = new Questions(this.post, () => this.change({}));
+  private readonly header = new Header(this.post, (tab) => this.change({ tab }));
   private readonly notices = element("ul", { class: "notices", "aria-label": "Notices" });
-  private readonly tabs = {
-    steps: button("Steps", () => this.change({ tab: "steps" }), { class: "tab" }),
-    run: button("Run", () => this.change({ tab: "run" }), { class: "tab" }),
-    scan: button("Scan", () => this.change({ tab: "scan" }), { class: "tab" }),
-  };
+  private readonly noticesChanged = changeDetector();
   private readonly warningText = element("span");
   private readonly warning = element(
     "div",
-    { class: "floor-warning", hidden: "" },
+    { class: "banner floor-warning", hidden: "" },
     this.warningText,
-    this.actionButton("Scan from Here", "scanRecordedLoop"),
+    actionButton(this.post, "Scan from Here", "scanRecordedLoop"),
   );
-  private readonly stopButton = this.actionButton("Stop", "stopRecording");
-  private readonly cancelButton = this.actionButton("Cancel Scan", "cancelScan");
-  private readonly againButton = this.actionButton("Scan Again", "scanAgain");
-  private readonly clearButton = this.actionButton("Clear", "clear");
-  private readonly header = element("header", { hidden: "" });
   private readonly waiting = element("p", { class: "waiting", hidden: "" });
-  private readonly empty = this.emptyState();
-  private readonly steps: StepsView;
-  private readonly run: RunView;
-  private readonly scan: ScanView;
+  private readonly empty = emptyState(this.post);
+  private readonly peek = new SourcePeek();
+  private readonly platform = new PlatformView();
+  private readonly intents: Intents = {
+    change: (state) => this.change(state),
+    reveal: ({ file, line }) => this.post({ type: "reveal", place: { file, line } }),
+    applyFix: ({ file, line }) => this.post({ type: "applyFix", place: { file, line } }),
+    open: (place) => this.open(place),
+  };
+  private readonly views = {
+    steps: new StepsView(this.intents),
+    scan: new ScanView(this.intents),
+    run: new RunView({
+      ...this.intents,
+      changeRun: (run) => this.change({ run: { ...this.state.run, ...run } }),
+      showOutOfMemory: () => this.showOutOfMemory(),
+    }),
+    memory: new MemoryView(this.questions, {
+      ...this.intents,
+      changeMemory: (memory) => this.change({ memory: { ...this.state.memory, ...memory } }),
+    }),
+    ranks: new RanksView(this.intents),
+    compare: new CompareView({
+      ...this.intents,
+      openBefore: (place) => this.peek.show(place, this.baseline?.recording.sources.get(place.file)),
+      close: () => this.post({ type: "recordingAction", action: "closeComparison" }),
+    }),
+  };
   /** Holds the view of the chosen tab. */
   private readonly main = element("main");
 
   constructor(
-    root: HTMLElement,
-    private readonly host: Host,
+    private readonly root: HTMLElement,
+    private readonly host: Host | null,
   ) {
-    this.state = { ...initialState(""), ...host.getState() };
-    const reveal = ({ file, line }: Place) => host.postMessage({ type: "reveal", place: { file, line } });
-    const applyFix = ({ file, line }: Place) => host.postMessage({ type: "applyFix", place: { file, line } });
-    this.steps = new StepsView({ reveal, change: (state) => this.change(state) });
-    this.scan = new ScanView({ reveal, applyFix });
-    this.run = new RunView({
-      reveal,
-      applyFix,
-      changeRun: (run) => this.change({ run: { ...this.state.run, ...run } }),
-      chooseDevice: (device) => this.change({ device }),
-    });
-    const actions = [
-      ...Object.values(this.tabs),
-      this.stopButton,
-      this.cancelButton,
-      this.againButton,
-      this.clearButton,
-    ];
-    fill(this.header, this.title, this.status, ...actions);
-    fill(root, this.header, this.notices, this.warning, this.empty, this.waiting, this.main);
+    this.state = { ...initialState(""), ...host?.getState() };
+    const above = [this.header.node, this.notices, this.warning, this.empty, this.waiting];
+    fill(root, ...above, this.main, this.peek.node, this.platform.node);
   }
 
   receive(message: HostMessage): void {
-    if (message.type === "snapshot") {
-      const { id, entries, previousScan, fromFile = false, iterationAtStop } = message.snapshot;
-      this.recording = emptyRecording();
-      this.previousScan = previousScan;
-      this.fromFile = fromFile;
-      for (const entry of entries) applyEntry(this.recording, entry);
-      this.iterationAtStop = iterationAtStop ?? latestIteration(this.recording);
-      if (id !== this.state.snapshotId) this.state = initialState(id);
-    } else if (message.type === "entries") {
-      for (const entry of message.entries) this.add(entry);
+    switch (message.type) {
+      case "snapshot":
+        this.replace(message.snapshot);
+        break;
+      case "entries":
+        for (const entry of message.entries) this.add(entry);
+        break;
+      case "baseline":
+        this.setBaseline(message.baseline);
+        if (message.baseline) this.state.tab = "compare";
+        break;
+      case "showTab":
+        this.state.tab = message.tab;
+        break;
+      case "paused":
+      case "holders":
+      case "failed":
+        this.questions.receive(message);
     }
     const latestSampleId = this.recording.samples.at(-1)?.id ?? null;
     this.change(latestSampleId === this.state.latestSampleId ? {} : { latestSampleId, selection: null });
   }
 
+  private replace(snapshot: Snapshot): void {
+    const { id, entries, previousScan, fromFile = false, readOnly = false, paused = false } = snapshot;
+    this.recording = recordingOf(entries);
+    this.revision++;
+    this.previousScan = previousScan;
+    this.fromFile = fromFile;
+    this.readOnly = readOnly;
+    this.iterationAtStop = snapshot.iterationAtStop ?? latestIteration(this.recording);
+    this.setBaseline(snapshot.baseline);
+    this.questions.restart(paused);
+    this.peek.close();
+    this.root.dataset.shows = !this.host ? "report" : readOnly ? "file" : "session";
+    if (id === this.state.snapshotId) return;
+    this.state = initialState(id);
+    if (this.recording.oom && !this.recording.scan) this.showOutOfMemory();
+    if (this.baseline) this.state.tab = "compare";
+  }
+
+  private setBaseline(baseline: Baseline | null | undefined): void {
+    this.baseline = baseline ? { name: baseline.name, recording: recordingOf(baseline.entries) } : null;
+  }
+
   private add(entry: Entry): void {
+    const { tab } = this.state;
     const scanBegins = entry.type === "scanProgress" && entry.progress && !this.recording.scanProgress;
-    if (scanBegins || entry.type === "scan") this.state.tab = "scan";
     // The stop that ends a scan from a paused session is not a reason to leave its result.
-    else if (entry.type === "sample" && entry.sample.span.kind === "line") this.state.tab = "steps";
+    const stepped = entry.type === "sample" && entry.sample.span.kind === "line";
+    // A verdict that is drawn from the stops comes with no progress, and is renewed while the user steps.
+    const scanReports = entry.type === "scan" && (this.recording.kind !== "steps" || this.recording.scanProgress);
+    if (scanBegins || scanReports) this.state.tab = "scan";
+    else if (stepped && (tab === "run" || tab === "scan")) this.state.tab = "steps";
     const hadRunOn = hasRunOn(this.recording, this.iterationAtStop);
     applyEntry(this.recording, entry);
+    this.revision++;
+    this.questions.noteEntry(entry);
     if (entry.type === "sample") this.iterationAtStop = latestIteration(this.recording);
     // Only once for each resume, so that the user can go back to the steps while the program runs.
-    const runsOn = !hadRunOn && hasRunOn(this.recording, this.iterationAtStop) && this.state.tab === "steps";
-    if (runsOn || entry.type === "outOfMemory") this.state.tab = "run";
+    if (!hadRunOn && hasRunOn(this.recording, this.iterationAtStop) && tab === "steps") this.state.tab = "run";
+    if (entry.type === "outOfMemory" && !this.recording.scanProgress) this.showOutOfMemory();
+  }
+
+  private showOutOfMemory(): void {
+    this.change({ tab: "memory", memory: { ...this.state.memory, section: "errors" } });
+  }
+
+  private open(place: Place): void {
+    this.intents.reveal(place);
+    if (this.readOnly || this.fromFile) this.peek.show(place, this.recording.sources.get(place.file));
   }
 
   private change(state: Partial<ViewState>): void {
     this.state = { ...this.state, ...state };
-    this.host.setState(this.state);
+    this.host?.setState(this.state);
     if (this.drawPending) return;
     this.drawPending = true;
     requestAnimationFrame(() => {
@@ -113,95 +169,47 @@ export class Page {
     });
   }
 
-  private draw(): void {
-    const { program, samples, notices, scan, scanProgress, ended, kind, timelines, lineTotals, oom } = this.recording;
-    const has = {
+  /** Those that have something to show. Until the user picks one, the first shows. */
+  private tabs(): Tab[] {
+    const { samples, scan, scanProgress, timelines, lineTotals } = this.recording;
+    const has: Record<Tab, boolean> = {
       steps: samples.length > 0,
-      run: timelines.length > 0 || lineTotals.size > 0 || oom !== null,
       scan: scan !== null || scanProgress !== null,
+      run: timelines.length > 0 || lineTotals.size > 0,
+      memory: memorySections(this.recording, this.questions).length > 0,
+      ranks: hasRanks(this.recording),
+      compare: this.baseline !== null,
     };
-    const tab = ([this.state.tab, "steps", "scan", "run"] as const).find((name) => has[name]);
+    return (Object.keys(has) as Tab[]).filter((tab) => has[tab]);
+  }
 
-    this.header.hidden = program === "";
-    this.empty.hidden = program !== "";
-    setText(this.title, fileName(program));
-    setText(this.status, this.statusText());
-    for (const [name, node] of Object.entries(this.tabs)) {
-      node.hidden = !has[name as Tab] || Object.values(has).filter(Boolean).length < 2;
-      node.setAttribute("aria-pressed", String(name === tab));
-    }
-    this.stopButton.hidden = ended || !(kind === "run" || this.fromFile);
-    setText(this.stopButton, this.fromFile ? "Stop Following" : "Stop Program");
-    this.cancelButton.hidden = scanProgress === null;
-    this.againButton.hidden = scanProgress !== null || tab !== "scan";
-    this.clearButton.hidden = scanProgress !== null;
-    fill(this.notices, ...notices.map((notice) => element("li", {}, notice)));
-    this.waiting.hidden = program === "" || tab !== undefined;
-    setText(this.waiting, WAITING[kind][ended ? "ended" : "running"]);
+  private draw(): void {
+    const { recording, fromFile, readOnly } = this;
+    const { program, notices, scanProgress } = recording;
+    const tabs = this.tabs();
+    const tab = tabs.includes(this.state.tab) ? this.state.tab : tabs[0];
 
-    const warning = tab === "scan" || scanProgress ? null : floorWarning(this.recording);
+    this.header.render(recording, { tab, tabs, fromFile, readOnly, paused: this.questions.paused });
+    this.platform.render(recording.platform);
+    if (this.noticesChanged(...notices)) fill(this.notices, ...notices.map((notice) => element("li", {}, notice)));
+    this.empty.hidden = program !== "" || readOnly;
+    this.waiting.hidden = !this.empty.hidden || tab !== undefined;
+    setText(this.waiting, waitingText(recording, readOnly));
+
+    const showsFloor = (tab === "steps" || tab === "run" || tab === "ranks") && !scanProgress;
+    const warning = showsFloor ? floorWarning(recording) : null;
     this.warning.hidden = warning === null;
     setText(this.warningText, warning ?? "");
 
-    const view = tab ? this[tab].node : null;
+    const view = tab ? this.views[tab].node : null;
     if (this.main.firstChild !== view) fill(this.main, view);
-    if (tab === "run") this.run.render(this.recording, this.state);
-    if (tab === "steps") this.steps.render(this.recording, this.state);
-    if (tab === "scan") this.scan.render(this.recording, this.previousScan);
+    if (tab) this.drawView(tab);
   }
 
-  private statusText(): string {
-    const { ended, scanProgress } = this.recording;
-    if (this.fromFile) return ended ? "from a file" : "following a file";
-    return ended ? "ended" : scanProgress ? "scanning" : "live";
+  private drawView(tab: Tab): void {
+    const { views, recording, state, revision } = this;
+    if (tab === "scan") views.scan.render(recording, this.previousScan);
+    else if (tab !== "compare") views[tab].render(recording, state, revision);
+    else if (this.baseline) views.compare.render(this.baseline, recording, state, revision);
   }
-
-  private emptyState(): HTMLElement {
-    return element(
-      "section",
-      { class: "empty", hidden: "" },
-      element("h1", {}, "Nothing measured yet"),
-      element(
-        "p",
-        {},
-        "Set a breakpoint in a PyTorch script, debug it, and step: each line shows what it did to memory.",
-      ),
-      this.actionButton("Debug Current File", "debugCurrentFile", "primary"),
-      element("p", {}, "Or run it without a debugger, while each line and the timeline fill in."),
-      this.actionButton("Run and Record", "runAndRecord"),
-      element("p", {}, "Or let Memstep run the program, watch its training loop, and name what leaks."),
-      this.actionButton("Scan for Leaks", "scanForLeaks"),
-    );
-  }
-
-  private actionButton(label: string, action: PageAction, className = ""): HTMLButtonElement {
-    return button(label, () => this.host.postMessage({ type: "action", action }), { class: className });
-  }
-}
-
-const WAITING = {
-  steps: {
-    running: "Waiting for the next stop. Set a breakpoint or pause the program, then step.",
-    ended: "The program ended before any stop. Set a breakpoint on a line that runs, and debug it again.",
-  },
-  run: {
-    running: "Waiting for the program to load PyTorch.",
-    ended: "The recording ended before any tensor memory was measured. See the program's output.",
-  },
-  scan: {
-    running: "Starting the scan.",
-    ended: "The scan ended without a result. The program's output is in the Memstep Scan terminal.",
-  },
-};
-
-function initialState(snapshotId: string): ViewState {
-  return {
-    snapshotId,
-    tab: "steps",
-    device: null,
-    zoom: null,
-    selection: null,
-    latestSampleId: null,
-    run: { axis: "iteration", zoom: null, iteration: null, statement: null, place: null },
-  };
 }

@@ -2,7 +2,7 @@ import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 
-/** All that the page shows. An HTML report embeds one of these. */
+/** All that the page shows. */
 export interface Snapshot {
   /** Differs from run to run, so that the page knows when its remembered zoom and selection no longer apply. */
   id: string;
@@ -76,6 +76,3 @@ export type PageMessage =
   | { type: "recordingAction"; action: RecordingAction }
   | { type: "ask"; question: Exclude<Question, "holders"> }
   | { type: "askHolders"; id: number };
-
-/** In an HTML report, the id of the `<script type="application/json">` that holds the `Snapshot`. */
-export const EMBEDDED_SNAPSHOT_ID = "memstep-snapshot";

@@ -1,21 +1,21 @@
-import { meanBytes, totalFigures, totalsHint } from "../analysis/lineHints";
+import { exactLevel, meanBytes, toneOf, totalFigures, totalsHint } from "../analysis/lineHints";
 import { compareDevices, deviceLabel } from "../analysis/lineHistories";
 import { nearestDetail } from "../analysis/runPosition";
+import { outOfMemoryHeadline } from "../analysis/scan/wording";
+import { formatBytes, formatCount } from "../analysis/sizes";
 import { fileName, placeLabel, samePlace, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { IterationDetail, LineTotal } from "../model/run";
-import type { OutOfMemory } from "../model/scanReport";
-import { Cards, type CardIntents } from "./cards";
-import { button, element, fill, setChoices } from "./dom";
+import { button, element, setChoices, setText } from "./dom";
 import { Figures } from "./figures";
-import type { RunState, ViewState } from "./host";
+import type { Intents, RunState, ViewState } from "./host";
 import { IterationView, statementFigures } from "./iterationView";
 import { SourceView, type Annotation } from "./sourceView";
 import { TimelineView } from "./timelineView";
 
-export interface RunIntents extends CardIntents {
+export interface RunIntents extends Intents {
   changeRun(state: Partial<RunState>): void;
-  chooseDevice(device: string): void;
+  showOutOfMemory(): void;
 }
 
 /** What was recorded while the program ran: the timeline, one iteration of it, and the source with each line's total. */
@@ -26,35 +26,35 @@ export class RunView {
   private readonly iterationButton = button("Line by Line", () => this.toggleIteration(), {
     title: "Show the nearest recorded iteration, line by line",
   });
-  private readonly account = element("div", { class: "cards" });
+  private readonly errorText = element("span");
+  private readonly error = element("div", { class: "banner error" }, this.errorText, button("Explain", () => this.intents.showOutOfMemory()));
   private readonly timeline = new TimelineView({
     change: (state) => this.intents.changeRun(state),
     stepIteration: (direction) => this.stepIteration(direction),
   });
   private readonly iteration = new IterationView((statement) => this.selectStatement(statement));
   private readonly figures = new Figures();
+  private readonly absentSource = element("p", { class: "absent remark" });
   private readonly source = new SourceView((line) => this.selectLine({ file: this.fileChoice.value, line }));
   /** Those of the chosen device, oldest first. */
   private details: IterationDetail[] = [];
   private openDetail: IterationDetail | undefined;
   private totals: LineTotal[] = [];
-  private shownOom: OutOfMemory | null = null;
   private shownLoop: Place | null = null;
 
   constructor(private readonly intents: RunIntents) {
-    this.deviceChoice.addEventListener("change", () => intents.chooseDevice(this.deviceChoice.value));
+    this.deviceChoice.addEventListener("change", () => intents.change({ device: this.deviceChoice.value }));
     this.fileChoice.addEventListener("change", () => {
       const file = this.fileChoice.value;
       this.selectLine({ file, line: this.totals.find((total) => total.file === file)?.line ?? 1 });
     });
-    const axes = element("span", { role: "group", "aria-label": "Axis" }, ...Object.values(this.timeline.axisButtons));
-    const controls = element("div", { class: "controls" }, this.deviceChoice, axes, this.iterationButton);
-    const parts = [this.account, controls, this.timeline.node, this.iteration.node, this.figures.node];
+    const controls = element("div", { class: "controls" }, this.deviceChoice, this.timeline.axisChoice.node, this.iterationButton);
+    const parts = [this.error, controls, this.timeline.node, this.iteration.node, this.figures.node];
     this.node = element(
       "section",
       { class: "run", "aria-label": "Run" },
       element("div", { class: "timeline" }, ...parts),
-      element("div", { class: "listing" }, this.fileChoice, this.source.node),
+      element("div", { class: "listing" }, this.fileChoice, this.absentSource, this.source.node),
     );
   }
 
@@ -73,24 +73,27 @@ export class RunView {
     this.timeline.node.hidden = !timeline;
     if (timeline) this.timeline.render(timeline, recording.marks, state, this.openDetail?.iteration);
     this.renderIteration(state);
-    this.renderAccount(recording);
-    this.renderFigures(state);
+    this.renderError(recording);
+    this.renderFigures(state, recording.fromSnapshot);
     this.renderSource(recording, state.place);
   }
 
   private renderIteration({ iteration, statement }: RunState): void {
-    this.iterationButton.disabled = this.details.length === 0;
+    this.iterationButton.hidden = this.details.length === 0;
     this.iterationButton.setAttribute("aria-pressed", String(Boolean(this.openDetail)));
     this.iteration.node.hidden = !this.openDetail;
     if (this.openDetail && iteration !== null) this.iteration.render(this.openDetail, iteration, statement);
   }
 
-  private renderAccount({ oom, sources }: Recording): void {
-    if (oom !== this.shownOom) fill(this.account, oom && new Cards(sources, this.intents).outOfMemory(oom));
-    this.shownOom = oom;
+  private renderError({ oom, caughtOoms }: Recording): void {
+    const caught = caughtOoms.at(-1);
+    this.error.hidden = !oom && !caught;
+    this.error.classList.toggle("error", oom !== null);
+    if (oom) setText(this.errorText, outOfMemoryHeadline(oom));
+    else if (caught) setText(this.errorText, `The program caught an out-of-memory error at ${placeLabel(caught)}, and went on.`);
   }
 
-  private renderFigures({ place, statement }: RunState): void {
+  private renderFigures({ place, statement }: RunState, fromSnapshot: boolean): void {
     this.figures.node.hidden = place === null;
     if (!place) return;
     const detail = this.openDetail;
@@ -99,14 +102,19 @@ export class RunView {
       return this.figures.render(title, statementFigures(detail, statement));
     }
     const total = this.totals.find((each) => samePlace(each, place));
-    this.figures.render(placeLabel(place) + (total ? "" : " was not measured"), total ? totalFigures(total) : []);
+    if (!total) return this.figures.render(`${placeLabel(place)} was not measured`, []);
+    this.figures.render(placeLabel(place), fromSnapshot ? survivorFigures(total) : totalFigures(total));
   }
 
-  private renderSource({ sources, loop }: Recording, place: Place | null): void {
-    const files = [...sources.keys()];
+  private renderSource({ sources, loop, fromSnapshot }: Recording, place: Place | null): void {
+    const byBytes = fromSnapshot ? this.totals.toSorted((a, b) => b.netBytes - a.netBytes) : [];
+    const files = [...new Set([...byBytes.map(({ file }) => file), ...sources.keys(), ...this.totals.map(({ file }) => file)])];
     const file = place?.file ?? loop?.file ?? files[0] ?? "";
+    const totals = this.totals.filter((total) => total.file === file);
     setChoices(this.fileChoice, files, file, fileName);
-    this.source.render(sources.get(file) ?? "", this.totals.filter((total) => total.file === file).map(annotationOf));
+    this.absentSource.hidden = file === "" || sources.has(file);
+    setText(this.absentSource, `The text of ${file} is not in this recording.`);
+    this.source.render(file, sources.get(file), totals.map(fromSnapshot ? survivorAnnotation : annotationOf));
     this.source.select(place?.line ?? null);
     if (loop && !place && !samePlace(loop, this.shownLoop)) this.source.scrollToTop(loop.line);
     this.shownLoop = loop;
@@ -137,6 +145,20 @@ export class RunView {
     this.intents.changeRun({ place, statement });
     this.intents.reveal(place);
   }
+}
+
+/** A snapshot tells what each line allocated, and how much of that is left. It has no deltas. */
+function survivorAnnotation({ line, netBytes, hits }: LineTotal): Annotation {
+  const text = `${formatBytes(netBytes)} alive · ${formatCount(hits)} ${hits === 1 ? "allocation" : "allocations"}`;
+  return { line, hint: { text, tone: toneOf(netBytes) }, deltaBytes: netBytes, peakBytes: 0 };
+}
+
+function survivorFigures({ hits, netBytes, ownBytes }: LineTotal): [label: string, value: string][] {
+  return [
+    ["Allocations", formatCount(hits)],
+    ["Still alive", exactLevel(netBytes)],
+    ["Of that, the line's own", exactLevel(ownBytes)],
+  ];
 }
 
 function annotationOf(total: LineTotal): Annotation {

@@ -2,8 +2,9 @@ import { verdictHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import type { Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
-import { Cards, type CardIntents } from "./cards";
+import { Cards } from "./cards";
 import { element, fill, setText } from "./dom";
+import type { Intents } from "./host";
 import { MemoryChart, type Series } from "./memoryChart";
 
 /** A scan's progress, verdict, findings and per-iteration curve. */
@@ -20,7 +21,7 @@ export class ScanView {
   });
   private shown: ScanReport | null | undefined;
 
-  constructor(private readonly intents: CardIntents) {
+  constructor(private readonly intents: Intents) {
     const parts = [this.progress, this.verdict, this.summary, this.cards, this.chart.node];
     this.node = element("section", { class: "scan", "aria-label": "Scan" }, ...parts);
   }

@@ -1,6 +1,7 @@
 import type { Hint } from "../analysis/lineHints";
-import { element } from "./dom";
-import { codeElement, highlightLines } from "./highlight";
+import { placeLabel } from "../model/place";
+import { changeDetector, element } from "./dom";
+import { codeElement, highlightLines, type Token } from "./highlight";
 
 export interface Annotation {
   line: number;
@@ -19,19 +20,20 @@ interface Row {
 
 /** One file's highlighted source, with a delta and a bar beside each line that ran. */
 export class SourceView {
-  readonly node = element("div", {
-    class: "source",
-    role: "listbox",
-    tabindex: "0",
-    "aria-label": "Annotated source. Up and down arrows move between the lines that ran.",
-  });
+  private static count = 0;
+  readonly node = element("div", { class: "source", role: "listbox", tabindex: "0" });
+  private readonly idPrefix = `source-${SourceView.count++}-line`;
   private readonly list = element("div", { class: "rows", role: "presentation" });
-  private text: string | undefined;
-  private rows: Row[] = [];
+  private readonly changed = changeDetector();
+  private rows = new Map<number, Row>();
   private measuredLines: number[] = [];
   private selectedLine: number | null = null;
 
-  constructor(private readonly onSelect: (line: number) => void) {
+  constructor(
+    private readonly onSelect: (line: number) => void,
+    label = "Annotated source. Up and down arrows move between the lines that ran.",
+  ) {
+    this.node.setAttribute("aria-label", label);
     this.node.append(this.list);
     this.node.addEventListener("click", ({ target }) => {
       const line = (target as Element).closest<HTMLElement>(".row")?.dataset.line;
@@ -40,12 +42,18 @@ export class SourceView {
     this.node.addEventListener("keydown", (event) => this.onKey(event));
   }
 
-  render(text: string, annotations: Annotation[]): void {
-    if (text !== this.text) this.buildRows(text);
-    for (const line of this.measuredLines) this.rows[line - 1]?.node.removeAttribute("data-tone");
+  /** Without the file's text, the measured lines are listed by their numbers. */
+  render(file: string, text: string | undefined, annotations: Annotation[]): void {
+    const listed = text === undefined ? annotations.map(({ line }) => line).sort((a, b) => a - b) : [];
+    if (this.changed(file, text, listed.join())) {
+      const named = (line: number) => [{ text: placeLabel({ file, line }), className: "remark" }];
+      const lines = text === undefined ? [] : highlightLines(text, file);
+      this.buildRows(new Map([...lines.map((tokens, index) => [index + 1, tokens] as const), ...listed.map((line) => [line, named(line)] as const)]));
+    }
+    for (const line of this.measuredLines) this.rows.get(line)?.node.removeAttribute("data-tone");
 
     const measured = annotations.flatMap((annotation) => {
-      const row = this.rows[annotation.line - 1];
+      const row = this.rows.get(annotation.line);
       return row ? [{ ...annotation, row }] : [];
     });
     const scaleBytes = measured.reduce((most, each) => Math.max(most, Math.abs(each.deltaBytes), each.peakBytes), 1);
@@ -60,9 +68,9 @@ export class SourceView {
 
   select(line: number | null): void {
     if (line === this.selectedLine) return;
-    this.rows[(this.selectedLine ?? 0) - 1]?.node.setAttribute("aria-selected", "false");
+    this.rows.get(this.selectedLine ?? 0)?.node.setAttribute("aria-selected", "false");
     this.selectedLine = line;
-    const row = this.rows[(line ?? 0) - 1]?.node;
+    const row = this.rows.get(line ?? 0)?.node;
     if (!row) return this.node.removeAttribute("aria-activedescendant");
     row.setAttribute("aria-selected", "true");
     this.node.setAttribute("aria-activedescendant", row.id);
@@ -74,30 +82,30 @@ export class SourceView {
   }
 
   scrollToTop(line: number): void {
-    const row = this.rows[line - 1]?.node;
+    const row = this.rows.get(line)?.node;
     if (row) this.node.scrollTop = row.offsetTop - 2 * row.offsetHeight;
   }
 
-  private buildRows(text: string): void {
-    this.text = text;
+  private buildRows(lines: Map<number, Token[]>): void {
     this.selectedLine = null;
     const fragment = document.createDocumentFragment();
-    this.rows = highlightLines(text).map((tokens, index) => {
-      const line = String(index + 1);
+    this.rows.clear();
+    for (const [number, tokens] of lines) {
+      const line = String(number);
       const hint = element("span", { class: "hint" });
       const bar = element("span", { class: "bar" });
       const peakBar = element("span", { class: "peak-bar" });
       const node = element(
         "div",
-        { class: "row", id: `line-${line}`, role: "option", "aria-selected": "false", "data-line": line },
+        { class: "row", id: `${this.idPrefix}-${line}`, role: "option", "aria-selected": "false", "data-line": line },
         element("span", { class: "line-number" }, line),
         element("span", { class: "bars" }, peakBar, bar),
         codeElement(tokens),
         hint,
       );
       fragment.append(node);
-      return { node, hint, bar, peakBar };
-    });
+      this.rows.set(number, { node, hint, bar, peakBar });
+    }
     this.list.replaceChildren(fragment);
   }
 
@@ -110,7 +118,7 @@ export class SourceView {
       End: this.measuredLines.at(-1),
       Enter: this.selectedLine ?? undefined,
     };
-    if (!(event.key in targets)) return;
+    if (!(event.key in targets) || this.measuredLines.length === 0) return;
     event.preventDefault();
     const line = targets[event.key];
     if (line !== undefined) this.onSelect(line);

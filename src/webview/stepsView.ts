@@ -1,18 +1,15 @@
 import { exactFigures, hasNotablePeak, hintFor, peakRiseBytes, spanTitle } from "../analysis/lineHints";
 import { devicesOf, lineHistories, placeOf, type LineHistories, type LineHistory } from "../analysis/lineHistories";
+import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import { fileName, type Place } from "../model/place";
 import { emptyRecording, type DeviceSample, type Recording, type Sample } from "../model/recording";
-import { element, setChoices } from "./dom";
+import type { ScanReport } from "../model/scanReport";
+import { button, changeDetector, element, setChoices, setText } from "./dom";
 import { Figures } from "./figures";
-import type { ViewState } from "./host";
+import type { Intents, ViewState } from "./host";
 import { MemoryChart, type Extent, type Series } from "./memoryChart";
 import { SourceView, type Annotation } from "./sourceView";
-
-export interface StepsIntents {
-  change(state: Partial<ViewState>): void;
-  reveal(place: Place): void;
-}
 
 /** The annotated source and the timeline, which share one selection. */
 export class StepsView {
@@ -28,11 +25,17 @@ export class StepsView {
     onPick: (x) => this.selectSample(this.sampleWith(Math.round(x))),
     onZoom: (zoom) => this.intents.change({ zoom }),
   });
+  private readonly verdictText = element("span");
+  private readonly verdict = element("div", { class: "banner verdict-line" }, this.verdictText, button("Details", () => this.intents.change({ tab: "scan" })));
+  private readonly samplesChanged = changeDetector();
+  private readonly seriesChanged = changeDetector();
+  private devices: string[] = [];
+  private series: Series[] = [];
   private recording = emptyRecording();
   private histories: LineHistories = new Map();
   private zoom: Extent | null = null;
 
-  constructor(private readonly intents: StepsIntents) {
+  constructor(private readonly intents: Intents) {
     this.deviceChoice.addEventListener("change", () => intents.change({ device: this.deviceChoice.value }));
     this.fileChoice.addEventListener("change", () => {
       const file = this.fileChoice.value;
@@ -41,7 +44,7 @@ export class StepsView {
     this.node = element(
       "section",
       { class: "steps", "aria-label": "Steps" },
-      element("div", { class: "timeline" }, this.deviceChoice, this.chart.node, this.figures.node),
+      element("div", { class: "timeline" }, this.verdict, this.deviceChoice, this.chart.node, this.figures.node),
       element("div", { class: "listing" }, this.fileChoice, this.source.node),
     );
   }
@@ -49,25 +52,32 @@ export class StepsView {
   render(recording: Recording, state: ViewState): void {
     this.recording = recording;
     this.zoom = state.zoom;
-    this.histories = lineHistories(recording.samples);
-    const devices = devicesOf(recording.samples);
+    if (this.samplesChanged(recording.samples.at(-1))) {
+      this.histories = lineHistories(recording.samples);
+      this.devices = devicesOf(recording.samples);
+    }
+    const { devices } = this;
     const device = devices.find((name) => name === state.device) ?? devices[0];
     const sample = state.selection ? this.sampleWith(state.selection.sampleId) : recording.samples.at(-1);
     const place = state.selection?.place ?? (sample && placeOf(sample));
-    const files = [...recording.sources.keys()];
+    const files = [...new Set([...recording.sources.keys(), ...this.histories.keys()])];
     const file = place?.file ?? files[0] ?? "";
 
     setChoices(this.deviceChoice, devices, device);
     setChoices(this.fileChoice, files, file, fileName);
-    this.source.render(recording.sources.get(file) ?? "", annotationsOf(this.histories.get(file), device));
-    this.chart.render(seriesOf(recording.samples, device), sample?.id ?? null, state.zoom);
+    this.source.render(file, recording.sources.get(file), annotationsOf(this.histories.get(file), device));
+    if (this.seriesChanged(this.histories, device)) this.series = seriesOf(recording.samples, device);
+    this.verdict.hidden = recording.scan === null;
+    this.verdict.dataset.verdict = recording.scan?.verdict;
+    setText(this.verdictText, recording.scan ? verdictLine(recording.scan) : "");
+    this.chart.render(this.series, sample?.id ?? null, state.zoom);
     this.renderDetails(sample, device);
     this.source.select(place?.line ?? null);
   }
 
   private renderDetails(sample: Sample | undefined, device: string | undefined): void {
     const measured = sample?.devices.find((each) => each.device === device);
-    const unmeasured = sample && !measured ? `. ${device ?? "PyTorch"} was not in use yet` : "";
+    const unmeasured = sample && !measured ? `. ${device ?? "The framework"} was not in use yet` : "";
     this.figures.render(this.titleOf(sample) + unmeasured, measured ? exactFigures(measured) : []);
   }
 
@@ -97,6 +107,13 @@ export class StepsView {
   }
 }
 
+function verdictLine(report: ScanReport): string {
+  const [finding] = report.findings;
+  const plateau = report.notes.find(({ kind }) => kind === "plateau");
+  const text = finding ? findingHeadline(finding, report) : (plateau?.message ?? verdictHeadline(report));
+  return report.provisional ? `So far: ${text}` : text;
+}
+
 function slideToInclude({ min, max }: Extent, x: number): Extent {
   const shift = Math.min(0, x - min) + Math.max(0, x - max);
   return { min: min + shift, max: max + shift };
@@ -122,8 +139,10 @@ function seriesOf(samples: Sample[], device: string | undefined): Series[] {
     return found;
   };
   const notablePeak = (measured: DeviceSample) => (hasNotablePeak(measured) ? measured.peakBytes : null);
+  const withGarbage = ({ allocatedBytes, garbageBytes }: DeviceSample) => garbageBytes === undefined ? null : allocatedBytes + garbageBytes;
   return [
     { label: `Allocated on ${device}`, color: "--allocated", style: "area", points: points((m) => m.allocatedBytes) },
+    { label: "With uncollected garbage", color: "--good", style: "dashed", points: points(withGarbage) },
     { label: "Reserved", color: "--reserved", style: "dashed", points: points((m) => m.reservedBytes) },
     { label: "Peak", color: "--peak", style: "marks", points: points(notablePeak) },
   ];

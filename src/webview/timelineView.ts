@@ -2,18 +2,15 @@ import { nearestPoint, type TimelineAxis } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { formatSeconds } from "../analysis/timelineWording";
 import type { Mark, Timeline, TimelinePoint } from "../model/run";
-import { button, element, setText } from "./dom";
+import { Choice } from "./choice";
+import { AXES } from "./curves";
+import { element, setText } from "./dom";
 import type { RunState } from "./host";
-import { MemoryChart, type Axis, type Extent } from "./memoryChart";
+import { MemoryChart, type Extent } from "./memoryChart";
 import { capacityFits, timelineSeries } from "./timelineSeries";
 
 /** With so few points in view, the timeline has no more to show, and one iteration opens. */
 const MAX_POINTS_FOR_ITERATION = 5;
-
-const AXES: Record<TimelineAxis, Axis> = {
-  iteration: { title: "Iteration" },
-  seconds: { title: "Time", format: formatSeconds, leastRange: 0.1, precision: 2 },
-};
 
 export interface TimelineIntents {
   change(state: Partial<RunState>): void;
@@ -23,10 +20,7 @@ export interface TimelineIntents {
 
 /** One device's memory over a whole run, by iteration or by time. */
 export class TimelineView {
-  readonly axisButtons = {
-    iteration: button("Iterations", () => this.intents.change({ axis: "iteration", zoom: null })),
-    seconds: button("Time", () => this.intents.change({ axis: "seconds", zoom: null })),
-  };
+  readonly axisChoice = new Choice("Axis", { iteration: "Iterations", seconds: "Time" }, (axis) => this.intents.change({ axis, zoom: null }));
   readonly node: HTMLElement;
   private readonly latest = element("p", { class: "latest" });
   private readonly chart = new MemoryChart({
@@ -58,9 +52,7 @@ export class TimelineView {
     if (axis !== this.axis && this.zoom && state.zoom) this.intents.change({ zoom: null });
     this.axis = axis;
     this.zoom = state.zoom;
-    for (const [name, node] of Object.entries(this.axisButtons))
-      node.setAttribute("aria-pressed", String(name === axis));
-    this.axisButtons.iteration.disabled = !hasLoop;
+    this.axisChoice.render(axis, hasLoop ? undefined : []);
     setText(this.latest, latestText(timeline));
     this.chart.axis = AXES[axis];
     this.chart.render(timelineSeries(timeline, marks, axis), this.positionOf(openIteration), state.zoom);

@@ -1,0 +1,45 @@
+import { sourceLines, type Place } from "../model/place";
+import { element, placeLink, type Child } from "./dom";
+import { codeElement, highlightLines } from "./highlight";
+
+export function card(kind: string, title: string, ...content: Child[]): HTMLElement {
+  return element("article", { class: `card ${kind}` }, element("h3", {}, title), ...content);
+}
+
+/** A term and its description, or nothing where there is nothing to say. */
+export function row(term: string, ...content: Child[]): HTMLElement[] {
+  return content.some(Boolean) ? [element("dt", {}, term), element("dd", {}, ...content)] : [];
+}
+
+export function code(line: string, file: string): HTMLElement {
+  return codeElement(highlightLines(line.trim(), file).flat());
+}
+
+/** Links to lines of one recording, and quotes them. */
+export class Quoter {
+  private readonly lines = new Map<string, string[]>();
+
+  constructor(
+    private readonly sources: Map<string, string>,
+    private readonly open: (place: Place) => void,
+  ) {}
+
+  textAt({ file, line }: Place): string {
+    if (!this.lines.has(file)) this.lines.set(file, sourceLines(this.sources.get(file) ?? ""));
+    return this.lines.get(file)?.[line - 1]?.trim() ?? "";
+  }
+
+  link(place: Place): HTMLElement {
+    return placeLink(place, this.open);
+  }
+
+  quote(place: Place, remark?: Child): HTMLElement {
+    const aside = remark && element("span", { class: "remark" }, remark);
+    return element("div", { class: "quote" }, this.link(place), code(this.textAt(place), place.file), aside);
+  }
+}
+
+/** What could not be known. */
+export function caveats(sentences: string[]): HTMLElement {
+  return element("ul", { class: "caveats" }, ...sentences.map((sentence) => element("li", {}, sentence)));
+}

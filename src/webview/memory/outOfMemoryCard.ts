@@ -1,0 +1,71 @@
+import { explainOutOfMemory, type Cause } from "../../analysis/outOfMemory";
+import { outOfMemoryHeadline } from "../../analysis/scan/wording";
+import { formatBytes, formatCount } from "../../analysis/sizes";
+import type { OutOfMemory } from "../../model/scanReport";
+import { card, caveats, row, type Quoter } from "../cardParts";
+import { element, size, table, type Child } from "../dom";
+import { breakdown } from "./breakdown";
+import { roleBar } from "./stackedBar";
+
+const CAUSE_LABELS: Record<Cause, string> = {
+  leak: "leak",
+  stepTooLarge: "step too large",
+  fragmentation: "fragmentation",
+  otherProcess: "another process",
+  unknown: "cause unknown",
+};
+
+export function outOfMemoryCard(oom: OutOfMemory, quoter: Quoter): HTMLElement {
+  return card("out-of-memory", headline(oom), ...account(oom, quoter));
+}
+
+/** The errors that the program caught and went on from, the latest first. Each opens to its account. */
+export function caughtErrors(errors: OutOfMemory[], quoter: Quoter): Child[] {
+  if (errors.length === 0) return [];
+  const items = errors.toReversed().map((oom) => {
+    const cause = element("span", { class: "badge" }, CAUSE_LABELS[explainOutOfMemory(oom).cause]);
+    const summary = element("summary", {}, headline(oom), cause);
+    return element("details", { class: "card caught" }, summary, ...account(oom, quoter));
+  });
+  return [element("h2", {}, "Caught by the program, the latest first"), ...items];
+}
+
+function headline(oom: OutOfMemory): string {
+  return outOfMemoryHeadline(oom) + (oom.rank === undefined ? "" : ` (rank ${oom.rank})`);
+}
+
+function account(oom: OutOfMemory, quoter: Quoter): Child[] {
+  const { figures, device } = oom;
+  const { cause, explanation, remedies } = explainOutOfMemory(oom);
+  const section = (title: string, content: Child) => [content && element("h4", {}, title), content];
+  const advice = remedies.map(({ advice, savesBytes }) => [advice, size(savesBytes)]);
+  const holders = oom.largest.map(({ bytes, holder, allocatedAt }) => [
+    size(bytes),
+    holder === null ? element("span", { class: "remark" }, "no name") : element("code", {}, holder),
+    allocatedAt ? quoter.link(allocatedAt) : element("span", { class: "remark" }, "unknown"),
+  ]);
+  const free = figures?.freeBytes ?? null;
+  const capacity = figures?.capacityBytes ? ` of ${formatBytes(figures.capacityBytes)}` : "";
+  return [
+    element("p", { class: "cause", "data-cause": cause }, explanation),
+    element(
+      "dl",
+      {},
+      ...row("failed at", quoter.quote(oom)),
+      ...row("in iteration", !!figures?.iterations && formatCount(figures.iterations + 1)),
+      ...row("free", free !== null && formatBytes(free) + capacity),
+    ),
+    advice.length > 0 && element("div", { class: "remedies" }, table(["What would help", "Saves up to#"], advice)),
+    ...section("What was alive", figures && Object.values(figures.roles).some(Boolean) && roleBar(figures.roles)),
+    holders.length > 0 && table(["Alive#", "Held by", "Allocated at"], holders),
+    figures &&
+      Object.keys(figures.parts).length > 0 &&
+      element(
+        "details",
+        {},
+        element("summary", {}, `All of ${device}, part by part`),
+        breakdown(device, figures.parts, figures.capacityBytes),
+      ),
+    caveats(figures?.missing ?? []),
+  ];
+}

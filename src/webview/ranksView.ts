@@ -1,0 +1,106 @@
+import { deviceFigures, sameDevice, type DeviceFigures } from "../analysis/deviceFigures";
+import { deviceLabel } from "../analysis/lineHistories";
+import { formatBytes } from "../analysis/sizes";
+import type { Recording } from "../model/recording";
+import { Choice } from "./choice";
+import { CurveChart, growth } from "./curves";
+import { button, changeDetector, element, fill, setChoices, setText, size, swatch, table, type Child } from "./dom";
+import type { Intents, ViewState } from "./host";
+import type { Series } from "./memoryChart";
+
+const SERIES_COLORS = 8;
+const READINGS = { allocatedBytes: "Allocated", peakBytes: "Peak" };
+
+export function hasRanks({ timelines, scan }: Recording): boolean {
+  const measured: { device: string; rank?: number }[] = [...timelines, ...(scan?.curves ?? [])];
+  return new Set(measured.flatMap(({ rank }) => rank ?? [])).size > 1;
+}
+
+/** Each process of a job over the others, with its peak and its growth. */
+export class RanksView {
+  readonly node: HTMLElement;
+  private readonly title = element("h2", { "aria-live": "polite" });
+  private readonly kindChoice = element("select", { "aria-label": "Kind of device" });
+  private readonly readingChoice = new Choice("Reading", READINGS, (reading) => {
+    this.reading = reading;
+    this.intents.change({});
+  });
+  private readonly chart = new CurveChart("Memory of each rank. The table has the same figures.", false);
+  private readonly list = element("div", { class: "rank-list" });
+  private readonly changed = changeDetector();
+  private readonly kindChanged = changeDetector();
+  /** Kept from one drawing to the next, so that a live run does not take the focus away. */
+  private readonly links = new Map<string, HTMLElement>();
+  private reading: keyof typeof READINGS = "allocatedBytes";
+
+  constructor(private readonly intents: Intents) {
+    this.kindChoice.addEventListener("change", () => intents.change({}));
+    const toolbar = element("div", { class: "toolbar" }, this.title, this.kindChoice, this.readingChoice.node);
+    const parts = [toolbar, this.chart.node, this.list];
+    this.node = element("section", { class: "ranks sheet", "aria-label": "Ranks" }, ...parts);
+  }
+
+  render(recording: Recording, _state: ViewState, revision: number): void {
+    if (!this.changed(revision, this.reading, this.kindChoice.value)) return;
+    const all = deviceFigures(recording).filter(({ rank }) => rank !== undefined);
+    const kinds = [...new Set(all.map(kindOf))];
+    const kind = kinds.find((each) => each === this.kindChoice.value) ?? kinds[0];
+    const ranks = all.filter((each) => kindOf(each) === kind).sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+    setChoices(this.kindChoice, kinds, kind);
+    this.readingChoice.render(this.reading);
+    setText(this.title, headline(ranks));
+
+    const axis = (ranks.find((each) => each.axis === "iteration") ?? ranks[0])?.axis ?? "iteration";
+    const series = ranks.flatMap((figures, index): Series | [] => {
+      const points = figures.curve.map((point) => ({ x: point.x, y: point[this.reading] }));
+      return figures.axis === axis ? { label: deviceLabel(figures), color: colorOf(index), style: "line", points } : [];
+    });
+    this.chart.render(series, axis, this.kindChanged(recording, kind));
+
+    const focused = document.activeElement;
+    const rows = ranks.map((figures, index) => this.rowOf(figures, index, recording));
+    fill(this.list, table(["Rank", "Device", "Latest#", "Peak#", "Growth per iteration#"], rows));
+    if (focused instanceof HTMLElement && this.list.contains(focused)) focused.focus({ preventScroll: true });
+  }
+
+  private rowOf(figures: DeviceFigures, index: number, { timelines, oom, scan }: Recording): (Child | Child[])[] {
+    const [name, device] = [`Rank ${figures.rank}`, deviceLabel(figures)];
+    if (!this.links.has(device)) {
+      const show = () => this.intents.change({ tab: "run", device });
+      this.links.set(device, button(name, show, { class: "link", title: "Show its timeline and its lines" }));
+    }
+    const hasTimeline = timelines.some((timeline) => sameDevice(timeline, figures));
+    const findings = (scan?.findings ?? []).filter((finding) => sameDevice(finding, figures));
+    const ranOut = [oom, scan?.oom].some((error) => error && sameDevice(error, figures));
+    const marks = [...new Set(findings.map(({ kind }) => kind)), ...(ranOut ? ["out of memory"] : [])];
+    return [
+      [swatch(colorOf(index)), hasTimeline ? this.links.get(device) : name],
+      [figures.device, ...marks.map((mark) => element("span", { class: "badge error" }, mark))],
+      size(figures.curve.at(-1)?.allocatedBytes ?? 0),
+      size(figures.peakBytes),
+      growth(figures.growthBytes),
+    ];
+  }
+}
+
+/** `cuda` for `cuda:3`: each rank has a device of its own. */
+function kindOf({ device }: DeviceFigures): string {
+  return device.replace(/:\d+$/, "");
+}
+
+function colorOf(index: number): Series["color"] {
+  return `--series-${(index % SERIES_COLORS) + 1}`;
+}
+
+function headline(ranks: DeviceFigures[]): string {
+  const growing = ranks.filter(({ growthBytes }) => growthBytes);
+  const [steepest] = growing.toSorted((a, b) => (b.growthBytes ?? 0) - (a.growthBytes ?? 0));
+  const count = new Set(ranks.map(({ rank }) => rank)).size;
+  if (steepest) {
+    const rate = `${formatBytes(steepest.growthBytes ?? 0)} per iteration`;
+    if (growing.length === 1) return `Rank ${steepest.rank} grows by ${rate}`;
+    return `${new Set(growing.map(({ rank }) => rank)).size} of ${count} ranks grow, by up to ${rate}`;
+  }
+  const allKnown = count > 1 && ranks.every(({ growthBytes }) => growthBytes !== null);
+  return allKnown ? `None of the ${count} ranks grows steadily` : `${count} ${count === 1 ? "rank" : "ranks"}`;
+}
