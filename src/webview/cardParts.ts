@@ -1,4 +1,6 @@
-import { sourceLines, type Place } from "../model/place";
+import { sourceAt } from "../analysis/sourceText";
+import type { Place } from "../model/place";
+import type { Recording } from "../model/recording";
 import { element, placeLink, type Child } from "./dom";
 import { codeElement, highlightLines } from "./highlight";
 
@@ -17,16 +19,13 @@ export function code(line: string, file: string): HTMLElement {
 
 /** Links to lines of one recording, and quotes them. */
 export class Quoter {
-  private readonly lines = new Map<string, string[]>();
-
   constructor(
-    private readonly sources: Map<string, string>,
+    private readonly recording: Recording,
     private readonly open: (place: Place) => void,
   ) {}
 
-  textAt({ file, line }: Place): string {
-    if (!this.lines.has(file)) this.lines.set(file, sourceLines(this.sources.get(file) ?? ""));
-    return this.lines.get(file)?.[line - 1]?.trim() ?? "";
+  textAt(place: Place): string {
+    return sourceAt(place, this.recording).trim();
   }
 
   link(place: Place): HTMLElement {

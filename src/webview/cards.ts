@@ -1,5 +1,6 @@
 import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes } from "../analysis/sizes";
+import type { Recording } from "../model/recording";
 import type { Finding, Fix, Note, ScanReport } from "../model/scanReport";
 import { card, code, Quoter, row } from "./cardParts";
 import { button, element, type Child } from "./dom";
@@ -11,10 +12,10 @@ export class Cards {
   private readonly quoter: Quoter;
 
   constructor(
-    sources: Map<string, string>,
+    recording: Recording,
     private readonly intents: Intents,
   ) {
-    this.quoter = new Quoter(sources, (place) => intents.open(place));
+    this.quoter = new Quoter(recording, (place) => intents.open(place));
   }
 
   ofScan(report: ScanReport, previous: ScanReport | null): Child[] {

@@ -82,14 +82,14 @@ export class CompareView {
   }
 
   private renderFindings(changes: FindingChange[], before: Recording, after: Recording): void {
-    const earlier = new Quoter(before.sources, (place) => this.intents.openBefore(place));
-    const later = new Quoter(after.sources, (place) => this.intents.open(place));
+    const earlier = new Quoter(before, (place) => this.intents.openBefore(place));
+    const later = new Quoter(after, (place) => this.intents.open(place));
     const cards = changes.map((change) => findingCard(change, change.after ? later : earlier));
     fill(this.findings, cards.length > 0 && element("h2", {}, "Findings"), ...cards);
   }
 
   private renderLines(lines: LineChange[]): void {
-    const changed = lines.filter(({ beforeBytes, afterBytes }) => beforeBytes !== afterBytes);
+    const changed = lines.filter(({ beforeBytes, afterBytes }) => Math.abs(afterBytes - beforeBytes) >= 0.5);
     const shown = changed.slice(0, this.linesShown);
     const same = lines.length - changed.length;
     this.moreButton.hidden = shown.length === changed.length;

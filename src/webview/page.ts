@@ -190,7 +190,7 @@ export class Page {
     const tab = tabs.includes(this.state.tab) ? this.state.tab : tabs[0];
 
     this.header.render(recording, { tab, tabs, fromFile, readOnly, paused: this.questions.paused });
-    this.platform.render(recording.platform);
+    this.platform.render(recording);
     if (this.noticesChanged(...notices)) fill(this.notices, ...notices.map((notice) => element("li", {}, notice)));
     this.empty.hidden = program !== "" || readOnly;
     this.waiting.hidden = !this.empty.hidden || tab !== undefined;

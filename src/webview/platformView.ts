@@ -1,6 +1,7 @@
 import { deviceLabel } from "../analysis/lineHistories";
+import { platformText } from "../analysis/reportWording";
 import { formatBytes } from "../analysis/sizes";
-import type { DeviceInfo, Platform } from "../model/recording";
+import type { DeviceInfo, Recording } from "../model/recording";
 import { changeDetector, element, fill } from "./dom";
 
 /** The versions and devices that a recording was made with: one line, which opens to the whole list. */
@@ -8,13 +9,13 @@ export class PlatformView {
   readonly node = element("details", { class: "platform", hidden: "" });
   private readonly changed = changeDetector();
 
-  render(platform: Platform): void {
+  render(recording: Recording): void {
+    const { platform } = recording;
     if (!this.changed(platform)) return;
     const versions = Object.entries(platform.versions);
     const devices = platform.devices.map((device) => [deviceLabel(device), describeDevice(device)]);
-    const names = new Set(platform.devices.map(({ name, device }) => name ?? device));
     const rows = [...versions, ...devices].flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]);
-    const summary = [...versions.map((version) => version.join(" ")), ...names].join(" · ");
+    const summary = platformText(recording);
     this.node.hidden = rows.length === 0;
     fill(this.node, element("summary", { title: "Versions and devices" }, summary), element("dl", {}, ...rows));
   }

@@ -148,16 +148,16 @@ export class RunView {
 }
 
 /** A snapshot tells what each line allocated, and how much of that is left. It has no deltas. */
-function survivorAnnotation({ line, netBytes, hits }: LineTotal): Annotation {
+function survivorAnnotation({ line, netBytes, hits, peakBytes }: LineTotal): Annotation {
   const text = `${formatBytes(netBytes)} alive · ${formatCount(hits)} ${hits === 1 ? "allocation" : "allocations"}`;
-  return { line, hint: { text, tone: toneOf(netBytes) }, deltaBytes: netBytes, peakBytes: 0 };
+  return { line, hint: { text, tone: toneOf(netBytes) }, deltaBytes: netBytes, peakBytes: peakBytes ?? 0 };
 }
 
-function survivorFigures({ hits, netBytes, ownBytes }: LineTotal): [label: string, value: string][] {
+function survivorFigures({ hits, netBytes, peakBytes }: LineTotal): [label: string, value: string][] {
   return [
     ["Allocations", formatCount(hits)],
     ["Still alive", exactLevel(netBytes)],
-    ["Of that, the line's own", exactLevel(ownBytes)],
+    ["The most at once", peakBytes === null ? "unknown" : exactLevel(peakBytes)],
   ];
 }
 

@@ -26,7 +26,8 @@ export class ScanView {
     this.node = element("section", { class: "scan", "aria-label": "Scan" }, ...parts);
   }
 
-  render({ scan, scanProgress, sources }: Recording, previous: ScanReport | null): void {
+  render(recording: Recording, previous: ScanReport | null): void {
+    const { scan, scanProgress } = recording;
     setText(this.progress, scanProgress?.message ?? "");
     if (scan === this.shown) return;
     // A provisional report grows into the next, so only a fresh one resets the zoom.
@@ -36,7 +37,7 @@ export class ScanView {
     this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
     setText(this.verdict, scan ? verdictHeadline(scan) : "");
     setText(this.summary, scan?.summary ?? "");
-    fill(this.cards, ...(scan ? new Cards(sources, this.intents).ofScan(scan, previous) : []));
+    fill(this.cards, ...(scan ? new Cards(recording, this.intents).ofScan(scan, previous) : []));
 
     const series = scan ? [...curvesOf(scan, "area"), ...(previous ? curvesOf(previous, "dashed") : [])] : [];
     this.chart.node.hidden = !series.some(({ points }) => points.length > 1);

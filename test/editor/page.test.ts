@@ -1,16 +1,15 @@
 // The page alone in a browser, on made-up recordings: for what a real run on a CPU cannot produce.
 import assert from "node:assert/strict";
-import { after, afterEach, before, beforeEach, describe, it } from "node:test";
-import type { Browser, Page } from "playwright-core";
+import { beforeEach, describe, it } from "node:test";
+import type { Page } from "playwright-core";
 import { MAX_SAMPLES, type Entry } from "../../src/model/recording";
 import type { ScanReport } from "../../src/model/scanReport";
 import type { HostMessage } from "../../src/webview/protocol";
 import { at, FILE, leak, MIB, reading, report, runOn, sampled, SOURCE, start, stepOver } from "./support/canned";
-import { launchBrowser } from "./support/setup";
-import { StandalonePage } from "./support/standalonePage";
+import { pageForEachTest, type StandalonePage } from "./support/standalonePage";
 
 describe("the page", () => {
-  let browser: Browser;
+  const current = pageForEachTest();
   let panel: StandalonePage;
   let page: Page;
 
@@ -22,16 +21,10 @@ describe("the page", () => {
   const manySteps = (count: number) =>
     Array.from({ length: count }, (_, id) => stepOver(id, 1 + (id % 3), reading(MIB, { allocatedBytes: id * MIB })));
 
-  before(async () => (browser = await launchBrowser()));
-  after(() => browser.close());
-  beforeEach(async () => {
-    panel = await StandalonePage.open(browser);
-    page = panel.page;
-  });
-  afterEach(async () => {
-    await page.close();
-    assert.deepEqual(panel.errors, []);
-  });
+  beforeEach(() => {
+ panel = current();
+ page = panel.page;
+ });
 
   it("shows one device at a time, with peaks, reserve and ranges", async () => {
     const onGpu = reading(64 * MIB, { peakBytes: 564 * MIB, reservedBytes: 600 * MIB });

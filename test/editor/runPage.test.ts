@@ -1,13 +1,11 @@
 // The Run tab alone in a browser, on made-up recordings.
 import assert from "node:assert/strict";
-import { after, afterEach, before, beforeEach, describe, it } from "node:test";
-import type { Browser } from "playwright-core";
+import { beforeEach, describe, it } from "node:test";
 import { panelRedrawMs } from "../../bench/panel";
 import type { Entry } from "../../src/model/recording";
 import { MAX_MARKS, MAX_TIMELINE_POINTS } from "../../src/model/run";
 import { at, detail, mark, MIB, reading, sampled, SOURCE, start, stepOver, timeline, total } from "./support/canned";
-import { launchBrowser } from "./support/setup";
-import { StandalonePage } from "./support/standalonePage";
+import { pageForEachTest, type StandalonePage } from "./support/standalonePage";
 
 const TOTALS: Entry = {
   type: "lineTotals",
@@ -16,18 +14,12 @@ const TOTALS: Entry = {
 const RUN = [start("run"), SOURCE, TOTALS];
 
 describe("the page of a recorded run", () => {
-  let browser: Browser;
+  const current = pageForEachTest();
   let panel: StandalonePage;
-  const button = (name: string) => panel.page.getByRole("button", { name, exact: true });
-  const add = (...entries: Entry[]) => panel.send({ type: "entries", entries });
+  const button = (name: string) => panel.button(name);
+  const add = (...entries: Entry[]) => panel.add(...entries);
 
-  before(async () => (browser = await launchBrowser()));
-  after(() => browser.close());
-  beforeEach(async () => (panel = await StandalonePage.open(browser)));
-  afterEach(async () => {
-    await panel.page.close();
-    assert.deepEqual(panel.errors, []);
-  });
+  beforeEach(() => (panel = current()));
 
   it("annotates the source from totals as they arrive, one process at a time", async () => {
     await panel.show([start("run"), SOURCE]);
@@ -85,7 +77,7 @@ describe("the page of a recorded run", () => {
   });
 
   it("turns to the run when a debugged program runs on, and back at the next step", async () => {
-    const chosenTab = () => panel.text('.tab[aria-pressed="true"]');
+    const chosenTab = () => panel.chosenTab();
     await panel.show([start(), SOURCE, TOTALS, mark("stop", 0), ...sampled(stepOver(0, 2, reading(4)))]);
     assert.equal(await chosenTab(), "Steps");
     await add(timeline({ count: 10 }));

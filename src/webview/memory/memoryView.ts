@@ -122,21 +122,22 @@ export class MemoryView {
     fill(this.breakdown, element("h2", {}, title), breakdown(device, parts, capacityBytes));
   }
 
-  private renderPeak({ peaks, sources }: Recording, device: string | null, { peakBy }: MemoryState): void {
+  private renderPeak(recording: Recording, device: string | null, { peakBy }: MemoryState): void {
     const failure = this.questions.failures.get("measurePeak");
-    const peak = this.chooseDevice(peaks, device);
+    const peak = this.chooseDevice(recording.peaks, device);
     const progress = this.questions.waiting.has("measurePeak") ? "Running one iteration…" : "";
     this.setStatus(failure ?? progress, false, failure !== undefined);
     if (!peak) return this.show("Measure the Peak runs one iteration, and shows what was alive at its high point.");
     this.show(this.peak.node);
-    this.peak.render(peak, sources, peakBy);
+    this.peak.render(peak, recording, peakBy);
   }
 
-  private renderErrors({ oom, caughtOoms, sources }: Recording): void {
+  private renderErrors(recording: Recording): void {
+    const { oom, caughtOoms, sources } = recording;
     this.setStatus("", false, false);
     this.show(this.errors);
     if (!this.changed.errors(oom, caughtOoms.at(-1), sources.size)) return;
-    const quoter = new Quoter(sources, (place) => this.intents.open(place));
+    const quoter = new Quoter(recording, (place) => this.intents.open(place));
     fill(this.errors, oom && outOfMemoryCard(oom, quoter), ...caughtErrors(caughtOoms, quoter));
   }
 

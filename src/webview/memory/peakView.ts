@@ -4,6 +4,7 @@ import { exactLevel } from "../../analysis/lineHints";
 import { formatBytes, formatCount } from "../../analysis/sizes";
 import type { Peak } from "../../model/inventory";
 import { placeLabel, type Place } from "../../model/place";
+import type { Recording } from "../../model/recording";
 import { caveats, Quoter } from "../cardParts";
 import { Choice } from "../choice";
 import { changeDetector, colored, element, fill, size, swatch, table } from "../dom";
@@ -36,10 +37,10 @@ export class PeakView {
     new ResizeObserver(() => this.drawMap()).observe(this.map);
   }
 
-  render(peak: Peak, sources: Map<string, string>, peakBy: MemoryState["peakBy"]): void {
-    if (!this.changed(peak, peakBy, sources.size)) return;
+  render(peak: Peak, recording: Recording, peakBy: MemoryState["peakBy"]): void {
+    if (!this.changed(peak, peakBy, recording.sources.size)) return;
     const { device, peakBytes, place, withinLines, shares } = peak;
-    const quoter = (this.quoter = new Quoter(sources, (at) => this.intents.open(at)));
+    const quoter = (this.quoter = new Quoter(recording, (at) => this.intents.open(at)));
     const title = `The peak on ${device}: ${exactLevel(peakBytes)}`;
     this.grouping.render(peakBy);
     this.map.setAttribute("aria-label", `${title}, as a treemap. The table below has the same figures.`);

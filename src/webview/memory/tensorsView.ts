@@ -89,7 +89,7 @@ export class TensorsView {
     setText(this.matches, filter === "" ? "" : count > 0 ? `Matching: ${matched.join("; ")}` : "No tensor matches.");
 
     this.grid.render(this.rows, this.wholeBytes, state);
-    const quoter = new Quoter(recording.sources, (place) => this.intents.open(place));
+    const quoter = new Quoter(recording, (place) => this.intents.open(place));
     this.details.render(this.grid.selected, inventory.device, quoter, isCurrent);
     if (this.changed.selection(state.selected)) this.grid.scrollToSelection();
   }

@@ -1,10 +1,12 @@
+import assert from "node:assert/strict";
 import { join } from "node:path";
-import type { Browser, Page } from "playwright-core";
+import { after, afterEach, before, beforeEach } from "node:test";
+import type { Browser, Locator, Page } from "playwright-core";
 import { panelHtml } from "../../../src/editor/panel/panelHtml";
 import type { Entry } from "../../../src/model/recording";
 import type { ViewState } from "../../../src/webview/host";
-import type { HostMessage, Snapshot } from "../../../src/webview/protocol";
-import { root } from "./setup";
+import type { HostMessage, PageMessage, Snapshot } from "../../../src/webview/protocol";
+import { launchBrowser, root } from "./setup";
 
 const ORIGIN = "http://127.0.0.1";
 const FAKE_HOST = `
@@ -29,7 +31,7 @@ export class StandalonePage {
     // Every request is answered here, so no server runs.
     await opened.page.route("**", (route) => {
       const { pathname } = new URL(route.request().url());
-      const body = panelHtml({ script: "/dist/webview.js", style: "/media/panel.css" });
+      const body = panelHtml({ script: "/dist/webview.js", style: "/dist/panel.css" });
       return route.fulfill(pathname === "/" ? { contentType: "text/html", body } : { path: join(root, pathname) });
     });
     await opened.page.addInitScript(FAKE_HOST);
@@ -53,6 +55,28 @@ export class StandalonePage {
     return this.send({ type: "snapshot", snapshot: { id: "run", entries, previousScan: null, ...rest } });
   }
 
+  add(...entries: Entry[]): Promise<number> {
+    return this.send({ type: "entries", entries });
+  }
+
+  button(name: string): Locator {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  chosenTab(): Promise<string> {
+    return this.text('.tab[aria-pressed="true"]');
+  }
+
+  /** The parts that scroll sideways, other than source listings. */
+  async overflowing(): Promise<string[]> {
+    await this.text("header");
+    return this.page.locator("html, .sheet, .tensors, .tensor-details").evaluateAll((nodes) => nodes.filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.className || "html"));
+  }
+
+  posted(): Promise<PageMessage[]> {
+    return this.page.evaluate("posted");
+  }
+
   async text(selector: string): Promise<string> {
     await this.page.evaluate(() => new Promise(requestAnimationFrame));
     return (await this.page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ");
@@ -65,4 +89,18 @@ export class StandalonePage {
   state(): Promise<ViewState> {
     return this.page.evaluate("acquireVsCodeApi().getState()");
   }
+}
+
+/** Gives each test of a suite a fresh page, and fails a test whose page logged an error. */
+export function pageForEachTest(): () => StandalonePage {
+  let browser: Browser;
+  let panel: StandalonePage;
+  before(async () => (browser = await launchBrowser()));
+  after(() => browser.close());
+  beforeEach(async () => (panel = await StandalonePage.open(browser)));
+  afterEach(async () => {
+    await panel.page.close();
+    assert.deepEqual(panel.errors, []);
+  });
+  return () => panel;
 }
