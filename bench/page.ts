@@ -38,7 +38,8 @@ async function tensorList(table: Table, panel: StandalonePage): Promise<void> {
   const filter = panel.page.getByRole("searchbox");
   const keystrokes = await timesOf(["b", "bl", "blocks[", "blocks[7", "blocks[77"], (text) => answerMs(filter, text));
   table.amount(`${what}: slowest keystroke in the filter`, Math.max(...keystrokes), "ms", 300);
-  if (!(await panel.text(".matches")).startsWith("Matching: 1,100 tensors")) throw new Error("The filter did not apply.");
+  if (!(await panel.text(".matches")).startsWith("Matching: 1,100 tensors"))
+    throw new Error("The filter did not apply.");
 }
 
 /** A recording keeps only its latest samples, and those are what a host sends. */

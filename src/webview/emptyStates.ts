@@ -28,7 +28,11 @@ export function emptyState(post: (message: PageMessage) => void): HTMLElement {
     "section",
     { class: "empty", hidden: "" },
     element("h1", {}, "Nothing measured yet"),
-    element("p", {}, "Set a breakpoint in a PyTorch script, debug it, and step: each line shows what it did to memory."),
+    element(
+      "p",
+      {},
+      "Set a breakpoint in a PyTorch script, debug it, and step: each line shows what it did to memory.",
+    ),
     actionButton(post, "Debug Current File", "debugCurrentFile", "primary"),
     element("p", {}, "Or run it without a debugger, while each line and the timeline fill in."),
     actionButton(post, "Run and Record", "runAndRecord"),

@@ -14,7 +14,10 @@ export class PlatformView {
     if (!this.changed(platform)) return;
     const versions = Object.entries(platform.versions);
     const devices = platform.devices.map((device) => [deviceLabel(device), describeDevice(device)]);
-    const rows = [...versions, ...devices].flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]);
+    const rows = [...versions, ...devices].flatMap(([term, text]) => [
+      element("dt", {}, term),
+      element("dd", {}, text),
+    ]);
     const summary = platformText(recording);
     this.node.hidden = rows.length === 0;
     fill(this.node, element("summary", { title: "Versions and devices" }, summary), element("dl", {}, ...rows));

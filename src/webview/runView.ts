@@ -27,7 +27,12 @@ export class RunView {
     title: "Show the nearest recorded iteration, line by line",
   });
   private readonly errorText = element("span");
-  private readonly error = element("div", { class: "banner error" }, this.errorText, button("Explain", () => this.intents.showOutOfMemory()));
+  private readonly error = element(
+    "div",
+    { class: "banner error" },
+    this.errorText,
+    button("Explain", () => this.intents.showOutOfMemory()),
+  );
   private readonly timeline = new TimelineView({
     change: (state) => this.intents.changeRun(state),
     stepIteration: (direction) => this.stepIteration(direction),
@@ -48,7 +53,13 @@ export class RunView {
       const file = this.fileChoice.value;
       this.selectLine({ file, line: this.totals.find((total) => total.file === file)?.line ?? 1 });
     });
-    const controls = element("div", { class: "controls" }, this.deviceChoice, this.timeline.axisChoice.node, this.iterationButton);
+    const controls = element(
+      "div",
+      { class: "controls" },
+      this.deviceChoice,
+      this.timeline.axisChoice.node,
+      this.iterationButton,
+    );
     const parts = [this.error, controls, this.timeline.node, this.iteration.node, this.figures.node];
     this.node = element(
       "section",
@@ -90,7 +101,8 @@ export class RunView {
     this.error.hidden = !oom && !caught;
     this.error.classList.toggle("error", oom !== null);
     if (oom) setText(this.errorText, outOfMemoryHeadline(oom));
-    else if (caught) setText(this.errorText, `The program caught an out-of-memory error at ${placeLabel(caught)}, and went on.`);
+    else if (caught)
+      setText(this.errorText, `The program caught an out-of-memory error at ${placeLabel(caught)}, and went on.`);
   }
 
   private renderFigures({ place, statement }: RunState, fromSnapshot: boolean): void {
@@ -108,7 +120,9 @@ export class RunView {
 
   private renderSource({ sources, loop, fromSnapshot }: Recording, place: Place | null): void {
     const byBytes = fromSnapshot ? this.totals.toSorted((a, b) => b.netBytes - a.netBytes) : [];
-    const files = [...new Set([...byBytes.map(({ file }) => file), ...sources.keys(), ...this.totals.map(({ file }) => file)])];
+    const files = [
+      ...new Set([...byBytes.map(({ file }) => file), ...sources.keys(), ...this.totals.map(({ file }) => file)]),
+    ];
     const file = place?.file ?? loop?.file ?? files[0] ?? "";
     const totals = this.totals.filter((total) => total.file === file);
     setChoices(this.fileChoice, files, file, fileName);

@@ -48,7 +48,12 @@ export class SourceView {
     if (this.changed(file, text, listed.join())) {
       const named = (line: number) => [{ text: placeLabel({ file, line }), className: "remark" }];
       const lines = text === undefined ? [] : highlightLines(text, file);
-      this.buildRows(new Map([...lines.map((tokens, index) => [index + 1, tokens] as const), ...listed.map((line) => [line, named(line)] as const)]));
+      this.buildRows(
+        new Map([
+          ...lines.map((tokens, index) => [index + 1, tokens] as const),
+          ...listed.map((line) => [line, named(line)] as const),
+        ]),
+      );
     }
     for (const line of this.measuredLines) this.rows.get(line)?.node.removeAttribute("data-tone");
 

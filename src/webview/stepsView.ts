@@ -26,7 +26,12 @@ export class StepsView {
     onZoom: (zoom) => this.intents.change({ zoom }),
   });
   private readonly verdictText = element("span");
-  private readonly verdict = element("div", { class: "banner verdict-line" }, this.verdictText, button("Details", () => this.intents.change({ tab: "scan" })));
+  private readonly verdict = element(
+    "div",
+    { class: "banner verdict-line" },
+    this.verdictText,
+    button("Details", () => this.intents.change({ tab: "scan" })),
+  );
   private readonly samplesChanged = changeDetector();
   private readonly seriesChanged = changeDetector();
   private devices: string[] = [];
@@ -139,7 +144,8 @@ function seriesOf(samples: Sample[], device: string | undefined): Series[] {
     return found;
   };
   const notablePeak = (measured: DeviceSample) => (hasNotablePeak(measured) ? measured.peakBytes : null);
-  const withGarbage = ({ allocatedBytes, garbageBytes }: DeviceSample) => garbageBytes === undefined ? null : allocatedBytes + garbageBytes;
+  const withGarbage = ({ allocatedBytes, garbageBytes }: DeviceSample) =>
+    garbageBytes === undefined ? null : allocatedBytes + garbageBytes;
   return [
     { label: `Allocated on ${device}`, color: "--allocated", style: "area", points: points((m) => m.allocatedBytes) },
     { label: "With uncollected garbage", color: "--good", style: "dashed", points: points(withGarbage) },

@@ -20,7 +20,9 @@ export interface TimelineIntents {
 
 /** One device's memory over a whole run, by iteration or by time. */
 export class TimelineView {
-  readonly axisChoice = new Choice("Axis", { iteration: "Iterations", seconds: "Time" }, (axis) => this.intents.change({ axis, zoom: null }));
+  readonly axisChoice = new Choice("Axis", { iteration: "Iterations", seconds: "Time" }, (axis) =>
+    this.intents.change({ axis, zoom: null }),
+  );
   readonly node: HTMLElement;
   private readonly latest = element("p", { class: "latest" });
   private readonly chart = new MemoryChart({

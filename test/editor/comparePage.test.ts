@@ -82,11 +82,17 @@ describe("the page of saved, compared and distributed runs", () => {
     const begin = { ...start("run", "job.pickle"), fromSnapshot: true };
     const survivors = inventory(null, [tensor(1, null, 64 * MIB, { allocatedAt: lines[1] })]);
     await panel.show([begin, { type: "lineTotals", lines }, survivors, END], { readOnly: true });
-    assert.match(await panel.text(".listing"), /model\.py is not in this recording\. 90 model\.py:90 64\.0 MiB alive · 1 /);
+    assert.match(
+      await panel.text(".listing"),
+      /model\.py is not in this recording\. 90 model\.py:90 64\.0 MiB alive · 1 /,
+    );
     await panel.page.getByLabel("File").selectOption(FILE);
     assert.match(await panel.text(".details"), /^train\.py:7 Allocations 3 Still alive 20,971,520 B/);
     await panel.button("Memory").click();
-    assert.match(await panel.text(".memory"), /^Survivors Breakdown Alive when the snapshot was taken\. .*model\.py:90/);
+    assert.match(
+      await panel.text(".memory"),
+      /^Survivors Breakdown Alive when the snapshot was taken\. .*model\.py:90/,
+    );
   });
 
   it("names the rank that grows, and leads to its run", async () => {
@@ -97,7 +103,10 @@ describe("the page of saved, compared and distributed runs", () => {
     await panel.show([start("run"), SOURCE, ...ranks]);
     await panel.button("Ranks").click();
     assert.equal(await panel.text(".ranks h2"), "Rank 1 grows by 1.0 MiB per iteration");
-    assert.match(await panel.text(".rank-list"), /150\.0 MiB none Rank 1 cuda:1 150\.0 MiB 200\.0 MiB \+1\.0 MiB Rank 2/);
+    assert.match(
+      await panel.text(".rank-list"),
+      /150\.0 MiB none Rank 1 cuda:1 150\.0 MiB 200\.0 MiB \+1\.0 MiB Rank 2/,
+    );
     await panel.button("Rank 2").focus();
     await panel.add({ type: "notice", message: "The run goes on." });
     await panel.page.keyboard.press("Enter");
@@ -108,7 +117,11 @@ describe("the page of saved, compared and distributed runs", () => {
     const panel = current();
     const source: Entry = { type: "source", file: "/project/train.lua", text: "-- it's a loop\nfor i = 1, 9 do end" };
     const step = stepOver(0, 2, reading(MIB, { device: "heap", garbageBytes: MIB }));
-    await panel.show([start(), source, ...sampled({ ...step, span: { kind: "line", place: { ...at(2), file: source.file } } })]);
+    await panel.show([
+      start(),
+      source,
+      ...sampled({ ...step, span: { kind: "line", place: { ...at(2), file: source.file } } }),
+    ]);
     await panel.add({ type: "scan", report: report({ provisional: true, findings: [leak({ device: "heap" })] }) });
     assert.equal(await panel.chosenTab(), "Steps");
     assert.match(await panel.text(".verdict-line"), /^So far: Leak: 2\.0 MiB per iteration on heap/);

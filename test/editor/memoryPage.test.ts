@@ -10,7 +10,11 @@ import { pageForEachTest } from "./support/standalonePage";
 const stop = (id: number) => sampled(stepOver(id, 1, reading(4)));
 const STOPPED = [start(), SOURCE, ...stop(0)];
 const TENSORS = [
-  tensor(1, "model.blocks[10].weight", 4 * MIB, { role: "parameters", module: "model.blocks[10]", shape: [1024, 1024] }),
+  tensor(1, "model.blocks[10].weight", 4 * MIB, {
+    role: "parameters",
+    module: "model.blocks[10]",
+    shape: [1024, 1024],
+  }),
   tensor(2, "model.blocks[2].weight", 2 * MIB, { role: "parameters", module: "model.blocks[2]", allocatedAt: at(1) }),
   tensor(3, "first_row", 64 * MIB, { viewedBytes: 1024, shape: [256] }),
   tensor(4, null, MIB, { role: "savedForBackward", allocatedAt: null }),
@@ -31,7 +35,9 @@ describe("the Memory tab", () => {
     await panel.show(STOPPED, { paused: true });
     assert.equal(await asked(), 0);
     await panel.button("Memory").click();
-    await eventually(async () => assert.deepEqual(await panel.lastPosted(), { type: "ask", question: "takeInventory" }));
+    await eventually(async () =>
+      assert.deepEqual(await panel.lastPosted(), { type: "ask", question: "takeInventory" }),
+    );
     await panel.add(inventory(0, TENSORS));
     assert.equal(await panel.text(".moment span"), "At stop 0, train.py:2.");
 
@@ -175,7 +181,10 @@ describe("the Memory tab", () => {
       { type: "source", file: place.file, text: markup },
       inventory(0, [marked], { missing: [markup], sinceStop: { born: [1], freed: [] } }),
       peak([{ role: "other", allocatedAt: place, bytes: MIB, count: 1 }]),
-      { type: "outOfMemory", oom: outOfMemory({ growth: { bytes: 800 * MIB, iterations: 9, holder: markup } }, markup) },
+      {
+        type: "outOfMemory",
+        oom: outOfMemory({ growth: { bytes: 800 * MIB, iterations: 9, holder: markup } }, markup),
+      },
     ]);
     await panel.send({ type: "holders", id: 1, holders: [markup] });
     for (const section of ["Tensors", "Changes", "Breakdown", "Peak", "Out of Memory"]) {

@@ -22,9 +22,9 @@ describe("the page", () => {
     Array.from({ length: count }, (_, id) => stepOver(id, 1 + (id % 3), reading(MIB, { allocatedBytes: id * MIB })));
 
   beforeEach(() => {
- panel = current();
- page = panel.page;
- });
+    panel = current();
+    page = panel.page;
+  });
 
   it("shows one device at a time, with peaks, reserve and ranges", async () => {
     const onGpu = reading(64 * MIB, { peakBytes: 564 * MIB, reservedBytes: 600 * MIB });

@@ -8,7 +8,8 @@ import { tensor } from "../editor/support/cannedMemory";
 
 const below = (group: TensorGroup): LiveTensor[] => [...group.groups.flatMap(below), ...group.tensors];
 const allGroups = (group: TensorGroup): TensorGroup[] => [group, ...group.groups.flatMap(allGroups)];
-const outline = ({ groups }: TensorGroup): unknown[] => groups.map((group) => [group.label, group.bytes, ...outline(group)]);
+const outline = ({ groups }: TensorGroup): unknown[] =>
+  groups.map((group) => [group.label, group.bytes, ...outline(group)]);
 
 describe("the tree of tensors", () => {
   it("holds each tensor once, with exact sums and distinct keys, however it is arranged", () => {
@@ -28,12 +29,18 @@ describe("the tree of tensors", () => {
     const property = fc.property(fc.array(fields, { maxLength: 40 }), options, (all, chosen) => {
       const tensors = all.map((each, id) => tensor(id, null, 0, each));
       const root = tensorTree(tensors, chosen);
-      assert.deepEqual(below(root).sort((a, b) => a.id - b.id), tensors);
+      assert.deepEqual(
+        below(root).sort((a, b) => a.id - b.id),
+        tensors,
+      );
       const groups = allGroups(root);
       assert.equal(new Set(groups.map(({ key }) => key)).size, groups.length);
       for (const group of groups) {
         assert.equal(group.count, below(group).length);
-        assert.equal(group.bytes, below(group).reduce((sum, { bytes }) => sum + bytes, 0));
+        assert.equal(
+          group.bytes,
+          below(group).reduce((sum, { bytes }) => sum + bytes, 0),
+        );
       }
     });
     fc.assert(property, { seed: 5 });

@@ -66,7 +66,8 @@ export class PeakView {
         percent(bytes, peakBytes),
       ]);
     const rest = shares.slice(MAX_ROWS);
-    const more = rest.length > 0 && `And ${formatCount(rest.length)} smaller ones, of ${formatBytes(sumOf(rest))} in all.`;
+    const more =
+      rest.length > 0 && `And ${formatCount(rest.length)} smaller ones, of ${formatBytes(sumOf(rest))} in all.`;
     const headings = ["Role", "Allocated at", "Blocks#", "Size#", "Share#"];
     fill(this.list, table(headings, rows), element("p", { class: "remark" }, more));
   }

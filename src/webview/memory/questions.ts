@@ -5,9 +5,7 @@ import type { HostMessage, PageMessage, Question } from "../protocol";
 const SETTLE_MILLISECONDS = 150;
 
 export type HoldersAnswer =
-  | { state: "waiting" }
-  | { state: "known"; holders: string[] }
-  | { state: "failed"; message: string };
+  { state: "waiting" } | { state: "known"; holders: string[] } | { state: "failed"; message: string };
 
 /** What the page has asked of a stopped program, and what has come back. */
 export class Questions {

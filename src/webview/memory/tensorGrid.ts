@@ -155,7 +155,8 @@ export class TensorGrid {
   }
 
   private toggle(row: Row | undefined): void {
-    if (row && "group" in row) this.intents.changeMemory({ opened: { ...this.state?.opened, [rowKey(row)]: !row.open } });
+    if (row && "group" in row)
+      this.intents.changeMemory({ opened: { ...this.state?.opened, [rowKey(row)]: !row.open } });
   }
 
   private onKey(event: KeyboardEvent): void {

@@ -70,7 +70,11 @@ export class StandalonePage {
   /** The parts that scroll sideways, other than source listings. */
   async overflowing(): Promise<string[]> {
     await this.text("header");
-    return this.page.locator("html, .sheet, .tensors, .tensor-details").evaluateAll((nodes) => nodes.filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.className || "html"));
+    return this.page
+      .locator("html, .sheet, .tensors, .tensor-details")
+      .evaluateAll((nodes) =>
+        nodes.filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.className || "html"),
+      );
   }
 
   posted(): Promise<PageMessage[]> {
