@@ -12,6 +12,7 @@ import type { Intents, ViewState } from "./host";
 import { describeDevice } from "./platformView";
 
 const LINES_AT_A_TIME = 50;
+const FIGURE_HEADINGS = ["Before#", "After#", "Change#"];
 
 export interface CompareIntents extends Intents {
   /** Shows a line of the earlier run, which the editor's text may no longer have. */
@@ -25,7 +26,7 @@ export class CompareView {
   private readonly title = element("h2");
   private readonly deviceChoice = element("select", { "aria-label": "Device" });
   private readonly summary = element("div", { class: "side-by-side" });
-  private readonly chart = new CurveChart("Memory in both runs.", true);
+  private readonly chart = new CurveChart("Memory in both runs.");
   private readonly findings = element("div", { class: "cards" });
   private readonly lines = element("div", { class: "changed-lines" });
   private readonly moreButton = button("", () => this.showMoreLines());
@@ -62,7 +63,7 @@ export class CompareView {
     setChoices(this.deviceChoice, comparison.devices.map(deviceLabel), label);
     const unlike = this.renderChart(device, isNewPair);
     const rows = [...figureRows(comparison, device), ...platformRows(before, after)];
-    fill(this.summary, table(["", "Before#", "After#", "Change#"], rows), caveats([...unlike, ...comparison.caveats]));
+    fill(this.summary, table(["", ...FIGURE_HEADINGS], rows, "stacks"), caveats([...unlike, ...comparison.caveats]));
     if (this.findingsChanged(before, after.scan)) this.renderFindings(comparison.findings, before, after);
     this.renderLines(comparison.lines.filter((line) => deviceLabel(line) === label));
   }
@@ -89,7 +90,9 @@ export class CompareView {
   }
 
   private renderLines(lines: LineChange[]): void {
-    const changed = lines.filter(({ beforeBytes, afterBytes }) => Math.abs(afterBytes - beforeBytes) >= 0.5);
+    const changed = lines.filter(
+      ({ beforeBytes, afterBytes, textBefore }) => Math.abs(afterBytes - beforeBytes) >= 0.5 || textBefore !== null,
+    );
     const shown = changed.slice(0, this.linesShown);
     const same = lines.length - changed.length;
     this.moreButton.hidden = shown.length === changed.length;
@@ -100,7 +103,7 @@ export class CompareView {
     fill(
       this.lines,
       element("h2", {}, "Lines, by the change in their mean delta"),
-      rows.length > 0 && table(["Line", "Before#", "After#", "Change#"], rows),
+      rows.length > 0 && table(["Line", ...FIGURE_HEADINGS], rows, "stacks"),
       element("p", { class: "remark" }, lines.length === 0 ? "Neither run measured a line." : same > 0 && rest),
     );
   }

@@ -7,7 +7,7 @@ import { MemoryChart, type Axis, type Series } from "./memoryChart";
 
 export const AXES: Record<DeviceFigures["axis"], Axis> = {
   iteration: { title: "Iteration" },
-  seconds: { title: "Time", format: formatSeconds, leastRange: 0.1, precision: 2 },
+  seconds: { title: "Time", format: formatSeconds, leastRange: 0.01, precision: 2 },
   step: { title: "Stop" },
 };
 
@@ -31,10 +31,10 @@ export class CurveChart {
   readonly node: HTMLElement;
   private readonly chart: MemoryChart;
 
-  constructor(description: string, hasLegend: boolean) {
+  constructor(description: string, heading?: HTMLElement) {
     this.chart = new MemoryChart({
       description,
-      hasLegend,
+      heading,
       axis: AXES.iteration,
       tooltipTitle: (x) => `${this.chart.axis.title} ${(this.chart.axis.format ?? formatCount)(x)}`,
     });

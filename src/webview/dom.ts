@@ -59,12 +59,12 @@ export function colored<Node extends HTMLElement>(node: Node, color: string): No
 }
 
 /** A heading that ends in `#` is that of a column of numbers. A cell of several parts is given as a list. */
-export function table(headings: string[], rows: (Child | Child[])[][]): HTMLTableElement {
+export function table(headings: string[], rows: (Child | Child[])[][], className = ""): HTMLTableElement {
   const cell = (tag: "th" | "td", column: number, content: Child | Child[]) =>
     element(tag, headings[column]?.endsWith("#") ? { class: "number" } : {}, ...[content].flat());
   const head = element("tr", {}, ...headings.map((text, column) => cell("th", column, text.replace(/#$/, ""))));
   const body = rows.map((cells) => element("tr", {}, ...cells.map((content, column) => cell("td", column, content))));
-  return element("table", {}, element("thead", {}, head), element("tbody", {}, ...body));
+  return element("table", { class: className }, element("thead", {}, head), element("tbody", {}, ...body));
 }
 
 /** Rounded, with the exact bytes as its tooltip. */

@@ -16,14 +16,15 @@ export class IterationView {
     this.chart = new MemoryChart({
       description: "Memory as each statement of one iteration ended. Left and right arrows move between statements.",
       axis: { title: "Statement" },
-      hasLegend: false,
+      heading: this.title,
+      fitsLevels: true,
       tooltipTitle: (statement) => {
         const step = this.detail?.steps[statement - 1];
         return step ? placeLabel(step) : "The iteration's start";
       },
       onPick: (x) => onPick(Math.max(1, Math.round(x))),
     });
-    this.node = element("div", { class: "iteration" }, this.title, this.chart.node);
+    this.node = element("div", { class: "iteration" }, this.chart.node);
   }
 
   render(detail: IterationDetail, wantedIteration: number, statement: number | null): void {
@@ -33,7 +34,7 @@ export class IterationView {
       detail.iteration === wantedIteration ? "" : `: the nearest recorded to ${formatCount(wantedIteration)}`;
     setText(this.title, `Iteration ${formatCount(detail.iteration)}, line by line${nearest}`);
     const points = levelsOf(detail).map((y, x) => ({ x, y }));
-    this.chart.render([{ label: "Allocated", color: "--allocated", style: "area", points }], statement, zoom);
+    this.chart.render([{ label: "Allocated", color: "--allocated", style: "dots", points }], statement, zoom);
   }
 }
 

@@ -2,7 +2,6 @@ import {
   Chart,
   Decimation,
   Filler,
-  Legend,
   LinearScale,
   LineController,
   LineElement,
@@ -13,9 +12,9 @@ import {
 } from "chart.js";
 import zoomPlugin from "chartjs-plugin-zoom";
 import { formatBytes, formatCount } from "../analysis/sizes";
-import { button, element } from "./dom";
+import { button, changeDetector, element, fill, swatch } from "./dom";
 
-Chart.register(Decimation, Filler, Legend, LinearScale, LineController, LineElement, PointElement, Tooltip, zoomPlugin);
+Chart.register(Decimation, Filler, LinearScale, LineController, LineElement, PointElement, Tooltip, zoomPlugin);
 
 const MAX_DOTS = 120;
 const ZOOM_STEP = 1.4;
@@ -26,7 +25,7 @@ export interface Series {
   /** The name of a CSS custom property. */
   color: `--${string}`;
   /** A band is filled down to the series before it. Events are no readings, and lie along the bottom. */
-  style: "area" | "line" | "band" | "dashed" | "marks" | "events";
+  style: "area" | "dots" | "line" | "band" | "dashed" | "marks" | "events";
   shape?: "circle" | "rect" | "triangle";
   /** Sorted by `x`, with bytes as `y`. */
   points: ChartPoint[];
@@ -41,6 +40,8 @@ export interface Axis {
   format?: (x: number) => string;
   precision?: number;
   leastRange?: number;
+  /** Set where every change has a point, so that a level holds until the next. */
+  stepped?: boolean;
 }
 
 export interface Extent {
@@ -52,7 +53,10 @@ export interface ChartOptions {
   /** For screen readers. */
   description: string;
   axis: Axis;
-  hasLegend?: boolean;
+  /** Stands above the chart in place of its key. */
+  heading?: HTMLElement;
+  /** For changes that are small beside the level. */
+  fitsLevels?: boolean;
   tooltipTitle(x: number): string;
   onPick?(x: number): void;
   /** Takes the arrow keys, which otherwise pick the next whole `x`. */
@@ -67,6 +71,8 @@ export class MemoryChart {
   axis: Axis;
   private readonly canvas: HTMLCanvasElement;
   private readonly resetButton = button("Fit", () => this.zoomTo(null), { title: "Show everything (0)" });
+  private readonly key = element("ul", { class: "key" });
+  private readonly keyChanged = changeDetector();
   private readonly chart: Chart<"line">;
   private series: Series[] = [];
   private whole: Extent = { min: 0, max: 1 };
@@ -78,18 +84,15 @@ export class MemoryChart {
     const label = `${options.description} Plus and minus zoom, Shift with an arrow pans, 0 shows everything.`;
     this.canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": label });
     this.canvas.addEventListener("keydown", (event) => this.onKey(event));
-    this.node = element(
+    const zoom = element(
       "div",
-      { class: "chart" },
-      this.canvas,
-      element(
-        "div",
-        { class: "zoom" },
-        button("+", () => this.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in", title: "Zoom in (+)" }),
-        button("\u2212", () => this.zoomBy(1 / ZOOM_STEP), { "aria-label": "Zoom out", title: "Zoom out (-)" }),
-        this.resetButton,
-      ),
+      { class: "zoom" },
+      button("+", () => this.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in", title: "Zoom in (+)" }),
+      button("\u2212", () => this.zoomBy(1 / ZOOM_STEP), { "aria-label": "Zoom out", title: "Zoom out (-)" }),
+      this.resetButton,
     );
+    const bar = element("div", { class: "chart-bar" }, options.heading ?? this.key, zoom);
+    this.node = element("div", { class: "chart" }, bar, element("div", { class: "plot" }, this.canvas));
     this.chart = this.createChart();
     // The editor announces a new theme by changing these attributes.
     const themeObserver = new MutationObserver(() => this.draw());
@@ -99,6 +102,7 @@ export class MemoryChart {
 
   render(series: Series[], cursor: number | null, zoom: Extent | null = this.zoom): void {
     this.series = series.filter(({ points }) => points.length > 0);
+    if (this.keyChanged(...this.series.map(({ label }) => label))) fill(this.key, ...this.series.map(keyItem));
     this.cursor = cursor;
     this.zoom = zoom;
     const ends = this.series.flatMap(({ points }) => [points[0]?.x ?? 0, points.at(-1)?.x ?? 0]);
@@ -129,12 +133,6 @@ export class MemoryChart {
         plugins: {
           // Min-max thinning keeps every peak and floor.
           decimation: { enabled: true, algorithm: "min-max" },
-          legend: {
-            display: this.options.hasLegend ?? true,
-            align: "start",
-            labels: { boxWidth: 10, boxHeight: 10, sort: (a, b) => (a.datasetIndex ?? 0) - (b.datasetIndex ?? 0) },
-            onClick: () => undefined,
-          },
           tooltip: {
             callbacks: {
               title: ([item]) => this.options.tooltipTitle(item?.parsed.x ?? 0),
@@ -154,10 +152,14 @@ export class MemoryChart {
   private draw(): void {
     const { min, max } = this.zoom ?? this.whole;
     const { options, data } = this.chart;
-    const { title, format = formatCount, precision = 0 } = this.axis;
+    const { title, format = formatCount, precision = 0, stepped = false } = this.axis;
     const color = themeValue("--muted");
     const grid = { color: themeValue("--grid") };
-    const highest = this.series.reduce((most, { points }) => points.reduce((m, { y }) => Math.max(m, y ?? 0), most), 4);
+    const { fitsLevels = false } = this.options;
+    const extreme = (pick: (a: number, b: number) => number, start: number) =>
+      this.series.reduce((most, { points }) => points.reduce((m, { y }) => pick(m, y ?? 0), most), start);
+    const highest = extreme(Math.max, 0);
+    const span = Math.max(4, highest - (fitsLevels ? extreme(Math.min, highest) : 0));
     Chart.defaults.font.family = themeValue("font-family");
     options.color = color;
     options.scales = {
@@ -171,14 +173,14 @@ export class MemoryChart {
       },
       y: {
         type: "linear",
-        beginAtZero: true,
+        beginAtZero: !fitsLevels,
         grid,
         // A power of two, so that ticks are round in KiB, MiB and GiB.
-        ticks: { color, stepSize: 2 ** Math.ceil(Math.log2(highest / 6)), callback: (y) => formatBytes(Number(y)) },
+        ticks: { color, stepSize: 2 ** Math.ceil(Math.log2(span / 6)), callback: (y) => formatBytes(Number(y)) },
       },
     };
     if (options.plugins?.zoom) options.plugins.zoom.limits = { x: { ...this.whole, minRange: this.leastRange } };
-    data.datasets = this.series.map((series) => datasetOf(series, max - min <= MAX_DOTS));
+    data.datasets = this.series.map((series) => ({ ...datasetOf(series, max - min <= MAX_DOTS), stepped }));
     this.resetButton.disabled = this.zoom === null;
     this.chart.update();
   }
@@ -234,6 +236,12 @@ export class MemoryChart {
   }
 }
 
+function keyItem({ label, color, style, shape }: Series): HTMLElement {
+  const sample = swatch(color);
+  sample.dataset.style = style === "marks" ? "triangle" : (shape ?? style);
+  return element("li", {}, sample, label);
+}
+
 function themeValue(property: string): string {
   return getComputedStyle(document.body).getPropertyValue(property).trim();
 }
@@ -246,6 +254,8 @@ function datasetOf({ label, color, style, shape, points }: Series, withDots: boo
       const backgroundColor = `color-mix(in srgb, ${solid} 16%, transparent)`;
       return { ...common, fill: "origin", backgroundColor, pointRadius: withDots ? 2.5 : 0 };
     }
+    case "dots":
+      return { ...common, backgroundColor: solid, pointRadius: withDots ? 2.5 : 0 };
     case "line":
       return { ...common, backgroundColor: solid, pointRadius: points.length === 1 ? 2.5 : 0 };
     case "band": {

@@ -25,7 +25,10 @@ export class RanksView {
     this.reading = reading;
     this.intents.change({});
   });
-  private readonly chart = new CurveChart("Memory of each rank. The table has the same figures.", false);
+  private readonly chart = new CurveChart(
+    "Memory of each rank. The table has the same figures.",
+    this.readingChoice.node,
+  );
   private readonly list = element("div", { class: "rank-list" });
   private readonly changed = changeDetector();
   private readonly kindChanged = changeDetector();
@@ -35,7 +38,7 @@ export class RanksView {
 
   constructor(private readonly intents: Intents) {
     this.kindChoice.addEventListener("change", () => intents.change({}));
-    const toolbar = element("div", { class: "toolbar" }, this.title, this.kindChoice, this.readingChoice.node);
+    const toolbar = element("div", { class: "toolbar" }, this.title, this.kindChoice);
     const parts = [toolbar, this.chart.node, this.list];
     this.node = element("section", { class: "ranks sheet", "aria-label": "Ranks" }, ...parts);
   }
@@ -59,7 +62,7 @@ export class RanksView {
 
     const focused = document.activeElement;
     const rows = ranks.map((figures, index) => this.rowOf(figures, index, recording));
-    fill(this.list, table(["Rank", "Device", "Latest#", "Peak#", "Growth per iteration#"], rows));
+    fill(this.list, table(["Rank", "Latest#", "Peak#", "Growth per iteration#"], rows, "stacks"));
     if (focused instanceof HTMLElement && this.list.contains(focused)) focused.focus({ preventScroll: true });
   }
 
@@ -74,8 +77,12 @@ export class RanksView {
     const ranOut = [oom, scan?.oom].some((error) => error && sameDevice(error, figures));
     const marks = [...new Set(findings.map(({ kind }) => kind)), ...(ranOut ? ["out of memory"] : [])];
     return [
-      [swatch(colorOf(index)), hasTimeline ? this.links.get(device) : name],
-      [figures.device, ...marks.map((mark) => element("span", { class: "badge error" }, mark))],
+      [
+        swatch(colorOf(index)),
+        hasTimeline ? this.links.get(device) : name,
+        element("span", { class: "remark" }, ` ${figures.device}`),
+        ...marks.map((mark) => element("span", { class: "badge error" }, mark)),
+      ],
       size(figures.curve.at(-1)?.allocatedBytes ?? 0),
       size(figures.peakBytes),
       growth(figures.growthBytes),

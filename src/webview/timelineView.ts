@@ -1,7 +1,8 @@
 import { nearestPoint, type TimelineAxis } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { formatSeconds } from "../analysis/timelineWording";
-import type { Mark, Timeline, TimelinePoint } from "../model/run";
+import type { Recording } from "../model/recording";
+import type { Timeline, TimelinePoint } from "../model/run";
 import { Choice } from "./choice";
 import { AXES } from "./curves";
 import { element, setText } from "./dom";
@@ -11,6 +12,8 @@ import { capacityFits, timelineSeries } from "./timelineSeries";
 
 /** With so few points in view, the timeline has no more to show, and one iteration opens. */
 const MAX_POINTS_FOR_ITERATION = 5;
+
+const SNAPSHOT_AXES = { iteration: { title: "Reading" }, seconds: { ...AXES.seconds, stepped: true } };
 
 export interface TimelineIntents {
   change(state: Partial<RunState>): void;
@@ -28,12 +31,13 @@ export class TimelineView {
   private readonly chart = new MemoryChart({
     description: "Memory over the run. Left and right arrows open the iterations that were recorded line by line.",
     axis: AXES.iteration,
-    tooltipTitle: (x) => momentOf(nearestPoint(this.points, this.axis, x)),
+    tooltipTitle: (x) => momentOf(nearestPoint(this.points, this.axis, x), this.fromSnapshot),
     onPick: (x) => this.intents.change({ iteration: this.iterationAt(x), statement: null }),
     onStep: (direction) => this.intents.stepIteration(direction),
     onZoom: (zoom) => this.onZoom(zoom),
   });
   private points: TimelinePoint[] = [];
+  private fromSnapshot = false;
   private axis: TimelineAxis = "iteration";
   private zoom: Extent | null = null;
 
@@ -46,8 +50,16 @@ export class TimelineView {
     return this.zoom ? this.iterationAt((this.zoom.min + this.zoom.max) / 2) : (this.points.at(-1)?.iteration ?? 0);
   }
 
-  render(timeline: Timeline, marks: Mark[], state: RunState, openIteration: number | undefined): void {
+  render(
+    recorded: Timeline,
+    { marks, fromSnapshot }: Recording,
+    state: RunState,
+    openIteration: number | undefined,
+  ): void {
+    const timeline = fromSnapshot ? numbered(recorded) : recorded;
     this.points = timeline.points;
+    this.fromSnapshot = fromSnapshot;
+    this.axisChoice.relabel("iteration", fromSnapshot ? "In Order" : "Iterations");
     const hasLoop = Boolean(this.points.at(-1)?.iteration);
     const axis = hasLoop ? state.axis : "seconds";
     // A zoom that was made over time, before the loop began, means nothing in iterations.
@@ -55,8 +67,8 @@ export class TimelineView {
     this.axis = axis;
     this.zoom = state.zoom;
     this.axisChoice.render(axis, hasLoop ? undefined : []);
-    setText(this.latest, latestText(timeline));
-    this.chart.axis = AXES[axis];
+    setText(this.latest, latestText(timeline, fromSnapshot));
+    this.chart.axis = (fromSnapshot ? SNAPSHOT_AXES : AXES)[axis];
     this.chart.render(timelineSeries(timeline, marks, axis), this.positionOf(openIteration), state.zoom);
   }
 
@@ -83,17 +95,23 @@ export class TimelineView {
   }
 }
 
-function momentOf(point: TimelinePoint | undefined): string {
-  if (!point) return "";
-  return `${point.iteration ? `Iteration ${formatCount(point.iteration)}, at` : "At"} ${formatSeconds(point.seconds)}`;
+/** Gives each point its number in place of an iteration. Over time, a snapshot's start-up can hide all the rest. */
+function numbered(timeline: Timeline): Timeline {
+  const points = timeline.points.map((point, iteration) => ({ ...point, iteration, floorBytes: point.allocatedBytes }));
+  return { ...timeline, points };
 }
 
-function latestText(timeline: Timeline): string {
+function momentOf(point: TimelinePoint | undefined, fromSnapshot: boolean): string {
+  if (!point) return "";
+  return `${point.iteration && !fromSnapshot ? `Iteration ${formatCount(point.iteration)}, at` : "At"} ${formatSeconds(point.seconds)}`;
+}
+
+function latestText(timeline: Timeline, fromSnapshot: boolean): string {
   const { points, capacityBytes, device } = timeline;
   const point = points.at(-1);
   if (!point) return "";
   const parts = [
-    `${momentOf(point)}: ${formatBytes(point.allocatedBytes)} allocated on ${device}`,
+    `${momentOf(point, fromSnapshot)}: ${formatBytes(point.allocatedBytes)} allocated on ${device}`,
     point.reservedBytes !== null && `${formatBytes(point.reservedBytes)} reserved`,
     capacityBytes && `capacity ${formatBytes(capacityBytes)}${capacityFits(timeline) ? "" : ", above the chart"}`,
   ];

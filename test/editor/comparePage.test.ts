@@ -95,6 +95,15 @@ describe("the page of saved, compared and distributed runs", () => {
     );
   });
 
+  it("draws a snapshot's timeline in order or over time, and speaks of no iterations", async () => {
+    const panel = current();
+    await panel.show([{ ...start("run"), fromSnapshot: true }, timeline({ count: 50, iterationsPerPoint: 0 }), END]);
+    assert.equal(await panel.text('.controls [aria-pressed="true"]'), "In Order");
+    await panel.button("Time").click();
+    assert.match(await panel.text(".latest"), /^At 25 s: 100\.0 MiB allocated/);
+    assert.doesNotMatch(await panel.text("body"), /iteration/i);
+  });
+
   it("names the rank that grows, and leads to its run", async () => {
     const panel = current();
     const ranks = [0, 1, 2].map((rank) =>

@@ -62,7 +62,7 @@ describe("the Memory tab", () => {
     assert.match(await panel.text(".tensors .overview"), /^4 tensors, 71\.0 MiB on cuda:0 Parameters 6\.0 MiB/);
     assert.match(await panel.text(".tensor-rows"), /weight \[1024, 1024\] float32 train\.py:2 4\.0 MiB/);
     await panel.button("Line").first().click();
-    assert.match(await names(), /^train\.py:2 first_row .* train\.py:1 .* Unknown line no name$/);
+    assert.match(await names(), /^error = f\(batch\) first_row .* for batch in data: .* Unknown line no name$/);
     await panel.button("Flat").click();
     await panel.button("Name").click();
     assert.equal(await names(), "first_row model.blocks[2].weight model.blocks[10].weight no name");
@@ -86,7 +86,7 @@ describe("the Memory tab", () => {
     await press("ArrowRight", "ArrowRight", "Enter");
     await eventually(async () => assert.deepEqual(await panel.lastPosted(), { type: "askHolders", id: 3 }));
     await panel.send({ type: "holders", id: 3, holders: ["first_row", "rows[0]"] });
-    assert.match(await panel.text(".tensor-details"), /67,108,864 B .* on cuda:0 .* first_row rows\[0\]$/);
+    assert.match(await panel.text(".tensor-details"), /first_row rows\[0\] size 67,108,864 B .* on cuda:0/);
     await panel.button("train.py:2").last().press("Enter");
     assert.deepEqual(await panel.lastPosted(), { type: "reveal", place: at(2) });
     await panel.send({ type: "paused", paused: false });
@@ -115,7 +115,7 @@ describe("the Memory tab", () => {
     assert.equal(await panel.text(".tensors h2"), "1 born and 1 freed on cuda:0: −2.0 MiB");
     assert.equal(await names(), "Born Saved for backward no name Freed Other old");
     await grid().getByText("old").click();
-    assert.match(await panel.text(".tensor-details"), /now freed(?!.*Who holds)/);
+    assert.match(await panel.text(".tensor-details"), /^old size .* now freed/);
     await panel.button("Set Mark").click();
     assert.deepEqual(await panel.lastPosted(), { type: "ask", question: "mark" });
     await panel.add(inventory(0, TENSORS, { sinceStop, sinceMark: { born: [], freed: [] } }));
@@ -149,7 +149,10 @@ describe("the Memory tab", () => {
       { role: "parameters", allocatedAt: null, bytes: 2 * MIB, count: 4 },
     ] as const;
     await panel.add(peak([...shares], { withinLines: false }));
-    assert.match(await panel.text(".peak"), /8,388,608 B .* only between lines.* total \+= error 12 6\.0 MiB 75%/);
+    assert.match(
+      await panel.text(".peak"),
+      /8,388,608 B .* only between lines.* total \+= error Saved for backward 12 6\.0 MiB 75%/,
+    );
     const [large, small] = await Promise.all([0, 1].map((n) => panel.page.locator(".tile").nth(n).boundingBox()));
     const ratio = (large!.width * large!.height) / (small!.width * small!.height);
     assert.ok(Math.abs(ratio - 3) < 0.1, `${ratio}`);

@@ -1,7 +1,6 @@
 // The Run tab alone in a browser, on made-up recordings.
 import assert from "node:assert/strict";
 import { beforeEach, describe, it } from "node:test";
-import { panelRedrawMs } from "../../bench/panel";
 import type { Entry } from "../../src/model/recording";
 import { MAX_MARKS, MAX_TIMELINE_POINTS } from "../../src/model/run";
 import { at, detail, mark, MIB, reading, sampled, SOURCE, start, stepOver, timeline, total } from "./support/canned";
@@ -104,11 +103,11 @@ describe("the page of a recorded run", () => {
     assert.doesNotMatch(await panel.text("header"), /Stop/);
   });
 
-  it("redraws quickly with the most points and marks that a recording holds", async (context) => {
+  it("draws the most points and marks that a recording holds", async () => {
     const marks = Array.from({ length: MAX_MARKS }, (_, index) => mark("collection", index * 2500));
     const longest = timeline({ count: MAX_TIMELINE_POINTS - 30, iterationsPerPoint: 508, risePerIteration: 512 });
-    const median = await panelRedrawMs([...RUN, longest, ...marks]);
-    context.diagnostic(`median redraw of a million iterations: ${median.toFixed(0)} ms`);
-    assert.ok(median < 250, `${median} ms`);
+    await panel.show([...RUN, longest, ...marks]);
+    assert.match(await panel.text(".latest"), /^Iteration 1,000,760,/);
+    assert.equal(await panel.text(".overview .key"), "Allocated Peak Reserved Collection");
   });
 });

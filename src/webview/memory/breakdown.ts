@@ -1,15 +1,15 @@
 // Why the driver shows more than the tensors add up to.
 import { PART_LABELS } from "../../analysis/inventoryWording";
-import { formatBytes, formatCount } from "../../analysis/sizes";
+import { formatCount } from "../../analysis/sizes";
 import { ALLOCATED_PARTS, DRIVER_PARTS, PARTS, RESERVED_PARTS, type Part, type Parts } from "../../model/inventory";
-import { element, swatch, table, type Child } from "../dom";
+import { element, size, swatch, table, type Child } from "../dom";
 import { stackedBar, type Segment } from "./stackedBar";
 
 const MEANINGS: Record<Part, string> = {
-  tensors: "The storages of live tensors, each counted once",
+  tensors: "The storages of the tensors that have a name, each counted once",
   workspaces: "Scratch space that libraries such as cuBLAS keep, with no tensor",
   rounding: "The allocator hands out blocks that are larger than asked for",
-  unexplained: "Allocated, but no tensor or workspace was found for it",
+  unexplained: "Allocated, but no name leads to it, and it is no known workspace",
   awaitingStreams: "Freed, and reusable once another stream has finished with it",
   fragments: "Free, but in a segment with a live block, so it cannot be given back",
   cache: "Free and kept for reuse. torch.cuda.empty_cache() gives it back",
@@ -35,7 +35,7 @@ export function breakdown(device: string, parts: Parts, capacityBytes: number | 
   const rows: (Child | Child[])[][] = [];
   const totalRows: number[] = [];
   const addRow = (name: Child[], meaning: string | false, bytes: number | null) => {
-    const figures = bytes === null ? ["unknown", ""] : [formatBytes(bytes), formatCount(bytes)];
+    const figures = bytes === null ? ["unknown", ""] : [size(bytes), formatCount(bytes)];
     return rows.push([[...name, meaning && element("div", { class: "remark" }, meaning)], ...figures]) - 1;
   };
   let sum = 0;

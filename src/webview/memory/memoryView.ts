@@ -49,8 +49,8 @@ export class MemoryView {
   private readonly statusBar = element("div", { class: "moment" }, this.status, this.refreshButton, this.peakButton);
   private readonly missing = element("div", { class: "missing" });
   private readonly content = element("div", { class: "content" });
-  private readonly breakdown = element("div", { class: "sheet" });
-  private readonly errors = element("div", { class: "sheet" });
+  private readonly breakdown = element("div", { class: "sheet prose" });
+  private readonly errors = element("div", { class: "sheet prose" });
   private readonly tensors: TensorsView;
   private readonly peak: PeakView;
   private readonly changed = { missing: changeDetector(), breakdown: changeDetector(), errors: changeDetector() };
@@ -63,7 +63,7 @@ export class MemoryView {
     this.tensors = new TensorsView(questions, intents);
     this.peak = new PeakView(intents);
     this.deviceChoice.addEventListener("change", () => intents.change({ device: this.deviceChoice.value }));
-    this.peakButton.title = "Runs one iteration, and pauses again";
+    this.peakButton.title = "Runs the next whole iteration, and pauses again";
     const toolbar = element("div", { class: "toolbar" }, this.sections.node, this.deviceChoice, this.statusBar);
     this.node = element("section", { class: "memory", "aria-label": "Memory" }, toolbar, this.missing, this.content);
   }
@@ -127,7 +127,8 @@ export class MemoryView {
     const peak = this.chooseDevice(recording.peaks, device);
     const progress = this.questions.waiting.has("measurePeak") ? "Running one iteration…" : "";
     this.setStatus(failure ?? progress, false, failure !== undefined);
-    if (!peak) return this.show("Measure the Peak runs one iteration, and shows what was alive at its high point.");
+    if (!peak)
+      return this.show("Measure the Peak runs the next whole iteration, and shows what was alive at its high point.");
     this.show(this.peak.node);
     this.peak.render(peak, recording, peakBy);
   }

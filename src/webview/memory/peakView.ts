@@ -27,6 +27,7 @@ export class PeakView {
   private readonly list = element("div");
   private readonly grouping: Choice<MemoryState["peakBy"]>;
   private readonly changed = changeDetector();
+  private hasRoles = true;
   private groups: Share[][] = [];
   private quoter: Quoter | undefined;
 
@@ -42,14 +43,15 @@ export class PeakView {
     const { device, peakBytes, place, withinLines, shares } = peak;
     const quoter = (this.quoter = new Quoter(recording, (at) => this.intents.open(at)));
     const title = `The peak on ${device}: ${exactLevel(peakBytes)}`;
-    this.grouping.render(peakBy);
+    this.hasRoles = !recording.fromSnapshot;
+    this.grouping.render(peakBy, this.hasRoles ? undefined : []);
     this.map.setAttribute("aria-label", `${title}, as a treemap. The table below has the same figures.`);
     fill(
       this.summary,
       element("h2", {}, title),
       place && element("div", { class: "quote" }, element("span", { class: "remark" }, "during"), quoter.quote(place)),
       caveats(withinLines ? [] : ["Memory was seen only between lines, so a higher point inside one is missed."]),
-      roleBar(bytesByRole(shares)),
+      this.hasRoles && roleBar(bytesByRole(shares)),
     );
     this.groups = grouped(shares, peakBy);
     this.drawMap();
@@ -59,8 +61,8 @@ export class PeakView {
       .flat()
       .filter((share) => largest.has(share))
       .map(({ role, allocatedAt, bytes, count }) => [
-        [swatch(roleColor(role)), ROLE_LABELS[role]],
-        allocatedAt ? quoter.quote(allocatedAt) : element("span", { class: "remark" }, "unknown"),
+        allocatedAt ? quoter.quote(allocatedAt) : element("span", { class: "remark" }, lineLabel(null)),
+        this.hasRoles && [swatch(roleColor(role)), ROLE_LABELS[role]],
         formatCount(count),
         size(bytes),
         percent(bytes, peakBytes),
@@ -68,8 +70,8 @@ export class PeakView {
     const rest = shares.slice(MAX_ROWS);
     const more =
       rest.length > 0 && `And ${formatCount(rest.length)} smaller ones, of ${formatBytes(sumOf(rest))} in all.`;
-    const headings = ["Role", "Allocated at", "Blocks#", "Size#", "Share#"];
-    fill(this.list, table(headings, rows), element("p", { class: "remark" }, more));
+    const headings = ["Allocated at", this.hasRoles ? "Role" : "", "Blocks#", "Size#", "Share#"];
+    fill(this.list, table(headings, rows, "stacks"), element("p", { class: "remark" }, more));
   }
 
   private drawMap(): void {
@@ -87,13 +89,13 @@ export class PeakView {
     const [width, height] = [x1 - x0, y1 - y0];
     if (!("bytes" in data) || !(Math.min(width, height) >= LEAST_TILE_PIXELS)) return null;
     const { role, allocatedAt, bytes } = data;
-    const lines = [lineLabel(allocatedAt), formatBytes(bytes), ROLE_LABELS[role]];
+    const lines = [lineLabel(allocatedAt), formatBytes(bytes), ...(this.hasRoles ? [ROLE_LABELS[role]] : [])];
     const text = allocatedAt && this.quoter?.textAt(allocatedAt);
     const title = [lines.join(" · "), text].filter(Boolean).join("\n");
     const tile = colored(element("div", { class: allocatedAt ? "tile linked" : "tile", title }), roleColor(role));
     if (width >= LABELLED_TILE.width && height >= LABELLED_TILE.height) {
       const fitting = height >= 1.6 * LABELLED_TILE.height ? lines : lines.slice(0, 2);
-      fill(tile, ...fitting.map((line) => element("div", {}, line)));
+      fill(tile, ...fitting.map((line) => element("div", {}, element("bdi", {}, line))));
     }
     Object.assign(tile.style, { left: `${x0}px`, top: `${y0}px`, width: `${width}px`, height: `${height}px` });
     if (allocatedAt) tile.addEventListener("click", () => this.intents.open(allocatedAt));

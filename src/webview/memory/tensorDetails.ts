@@ -3,13 +3,14 @@ import { exactLevel } from "../../analysis/lineHints";
 import { formatCount } from "../../analysis/sizes";
 import { pinningWarning, shapeLabel, tensorLabel } from "../../analysis/tensorTree";
 import { row as term, type Quoter } from "../cardParts";
-import { button, changeDetector, element, fill, type Child } from "../dom";
+import { button, changeDetector, element, fill, setText, type Child } from "../dom";
 import type { HoldersAnswer, Questions } from "./questions";
 import type { Row } from "./tensorRows";
 
 /** All that is known of the selected row, and who holds its tensor. */
 export class TensorDetails {
   readonly node: HTMLElement;
+  private readonly title = element("h3");
   private readonly facts = element("div");
   private readonly askButton = button("Who holds this?", () => this.ask());
   private readonly answer = element("div", { class: "holders", "aria-live": "polite" });
@@ -19,7 +20,8 @@ export class TensorDetails {
 
   constructor(private readonly questions: Questions) {
     this.askButton.dataset.needs = "session";
-    this.node = element("div", { class: "tensor-details" }, this.facts, this.askButton, this.answer);
+    const bar = element("div", { class: "toolbar" }, this.title, this.askButton);
+    this.node = element("div", { class: "tensor-details" }, bar, this.answer, this.facts);
   }
 
   render(row: Row | undefined, device: string, quoter: Quoter, isCurrent: boolean): void {
@@ -30,6 +32,7 @@ export class TensorDetails {
     this.askButton.disabled = this.askableId === undefined;
     this.askButton.title = this.askButton.disabled ? "The program must be paused at the stop of this list" : "";
     const subject = row && ("tensor" in row ? row.tensor : row.group);
+    if (row) setText(this.title, "tensor" in row ? tensorLabel(row.tensor) : row.group.label);
     if (this.factsChanged(subject)) fill(this.facts, ...(row ? factsOf(row, device, quoter) : []));
     const answer = id === undefined ? undefined : this.questions.holders.get(id);
     if (this.answerChanged(answer)) fill(this.answer, answer && answerOf(answer));
@@ -42,15 +45,14 @@ export class TensorDetails {
 
 function factsOf(row: Row, device: string, quoter: Quoter): Child[] {
   if ("group" in row) {
-    const { label, bytes, count, place } = row.group;
+    const { bytes, count, place } = row.group;
     const amount = `${exactLevel(bytes)} on ${device}, in ${formatCount(count)} ${count === 1 ? "tensor" : "tensors"}`;
     const terms = [...term("size", amount), ...term("allocated", place && quoter.quote(place))];
-    return [element("h3", {}, label), element("dl", {}, ...terms)];
+    return [element("dl", {}, ...terms)];
   }
   const { tensor, life } = row;
   const { bytes, dtype, role, module, allocatedAt } = tensor;
   return [
-    element("h3", { class: "path" }, tensorLabel(tensor)),
     element(
       "dl",
       {},

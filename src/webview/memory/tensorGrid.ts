@@ -26,6 +26,7 @@ export class TensorGrid {
 
   constructor(
     private readonly intents: MemoryIntents,
+    private readonly textAt: (place: Place) => string,
     private readonly onActivate: (row: Row) => void,
   ) {
     for (const [key, label] of Object.entries(COLUMNS) as [SortKey, string][]) {
@@ -116,9 +117,17 @@ export class TensorGrid {
         cell("line", "", this.link(tensor.allocatedAt)),
       );
     } else {
-      const { label, count, place } = row.group;
+      const { count, place } = row.group;
+      const statement = place && this.textAt(place);
+      const label = statement || row.group.label;
       cells.push(
-        cell("name", label, element("span", { class: "twisty" }), role && swatch(roleColor(role)), text(label)),
+        cell(
+          "name",
+          label,
+          element("span", { class: "twisty" }),
+          role && swatch(roleColor(role)),
+          text(label, statement ? "path" : ""),
+        ),
         cell("shape", "", `${formatCount(count)} ${count === 1 ? "tensor" : "tensors"}`),
         cell("dtype", ""),
         cell("line", "", this.link(place)),

@@ -45,6 +45,7 @@ export class TensorsView {
   private listings: Listing[] = [];
   private rows: Row[] = [];
   private wholeBytes = 0;
+  private quoter: Quoter | undefined;
 
   constructor(
     private readonly questions: Questions,
@@ -56,7 +57,8 @@ export class TensorsView {
     this.changeControls = element("div", { class: "toolbar" }, this.since.node, this.markButton);
     this.details = new TensorDetails(questions);
     // After the frame in which the details turn to a row that was only just selected.
-    this.grid = new TensorGrid(intents, () => requestAnimationFrame(() => this.details.ask()));
+    const askHolders = () => requestAnimationFrame(() => this.details.ask());
+    this.grid = new TensorGrid(intents, (place) => this.quoter?.textAt(place) ?? "", askHolders);
     this.filter.title = "Words to find in a name, module, role, shape, type or line";
     this.filter.addEventListener("input", () => this.setFilter(this.filter.value));
     const controls = element("div", { class: "toolbar" }, this.filter, this.grouping.node);
@@ -88,9 +90,9 @@ export class TensorsView {
     const matched = this.listings.map(({ root, title }) => amount(root.count, root.bytes, title?.toLowerCase()));
     setText(this.matches, filter === "" ? "" : count > 0 ? `Matching: ${matched.join("; ")}` : "No tensor matches.");
 
+    this.quoter = new Quoter(recording, (place) => this.intents.open(place));
     this.grid.render(this.rows, this.wholeBytes, state);
-    const quoter = new Quoter(recording, (place) => this.intents.open(place));
-    this.details.render(this.grid.selected, inventory.device, quoter, isCurrent);
+    this.details.render(this.grid.selected, inventory.device, this.quoter, isCurrent);
     if (this.changed.selection(state.selected)) this.grid.scrollToSelection();
   }
 

@@ -83,7 +83,7 @@ export class StandalonePage {
 
   async text(selector: string): Promise<string> {
     await this.page.evaluate(() => new Promise(requestAnimationFrame));
-    return (await this.page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ");
+    return (await this.page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ").trim();
   }
 
   lastPosted(): Promise<unknown> {
