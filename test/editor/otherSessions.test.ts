@@ -1,10 +1,9 @@
 // Sessions that Memstep did not start. debugpy and PyTorch are real; the extensions that start them are stand-ins.
-import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { copyInto, eventually, program, root, writeFiles } from "./support/setup";
+import { copyInto, program, root, writeFiles } from "./support/setup";
 import { Workbench } from "./support/workbench";
 
 const launch = (name: string, type: string, file: string) => {
@@ -62,7 +61,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.makeRoomForTensors();
-    await editor.expectText(editor.tensorsView, /144\.0 MiB · 2 tensors/, 60);
+    await editor.expectTensors(/144\.0 MiB · 2 tensors/);
     await stop();
   });
 
@@ -127,9 +126,9 @@ describe("sessions that Memstep did not start", () => {
     await editor.tensorRow("4.0 MiB · 1 tensor").click({ timeout: 60_000 });
     await editor.tensorRow("[1048576]").hover();
     await editor.tensorRow("[1048576]").getByLabel("Who Holds This?").click();
-    await editor.expectText(editor.tensorsView, /cache\['a'\]/);
+    await editor.expectTensors(/cache\['a'\]/);
     await editor.clickLine("second = ");
     await editor.page.keyboard.press("Control+Enter");
-    await eventually(async () => assert.match(await editor.tensorsView.innerText(), /8\.0 MiB · 2 tensors/));
+    await editor.expectTensors(/8\.0 MiB · 2 tensors/);
   });
 });

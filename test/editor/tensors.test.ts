@@ -9,7 +9,6 @@ const SECOND = { name: "Second", type: "memstep", request: "launch", program: "t
 describe("live tensors in the editor", () => {
   let editor: Workbench;
   const step = (name: string, body: () => Promise<void>) => it(name, () => editor.inSequence(name, body));
-  const expectTree = (expected: RegExp) => editor.expectText(editor.tensorsView, expected, 60);
   const filter = async (text: string) => {
     await editor.command("Memstep: Filter Tensors");
     await editor.answer(/filter tensors/, text);
@@ -32,20 +31,20 @@ describe("live tensors in the editor", () => {
     await editor.expectStopAt("block = ");
     assert.equal(editor.activations().length, 1);
     await editor.makeRoomForTensors();
-    await expectTree(/Optimizer state 4\.0 MiB.*Parameters 2\.0 MiB · 4 tensors/);
+    await editor.expectTensors(/Optimizer state 4\.0 MiB.*Parameters 2\.0 MiB · 4 tensors/);
     await editor.tensorRow("Gradients").click();
-    await expectTree(/model\[0\]\.weight\.grad 1\.0 MiB · float32 \[512, 512\]/);
+    await editor.expectTensors(/model\[0\]\.weight\.grad 1\.0 MiB · float32 \[512, 512\]/);
   });
 
   step("it shows what was born and freed since the last stop, and since a mark", async () => {
     await editor.command("Memstep: Set Mark");
-    await expectTree(/Since the mark no change/);
+    await editor.expectTensors(/Since the mark no change/);
     await editor.clickLine("block = ");
     await editor.stepTo("kept[");
-    await expectTree(/Since the last stop \+8\.0 MiB · 1 born, 0 freed/);
+    await editor.expectTensors(/Since the last stop \+8\.0 MiB · 1 born, 0 freed/);
     await editor.stepTo("del batch");
     await editor.stepTo("for step");
-    await expectTree(/Since the last stop −2\.0 MiB · 0 born, 1 freed Since the mark \+6\.0 MiB · 1 born, 1 freed/);
+    await editor.expectTensors(/Since the last stop −2\.0 MiB · 0 born, 1 freed Since the mark \+6\.0 MiB · 1 born, 1 freed/);
   });
 
   step("a hint's hover lists what its line allocated, and what of that is alive", async () => {
@@ -61,7 +60,7 @@ describe("live tensors in the editor", () => {
     await editor.expectCursorOnLine(13);
     await editor.tensorRow("[2097152]").hover();
     await editor.tensorRow("[2097152]").getByLabel("Who Holds This?").click();
-    await expectTree(/kept\['<b>old<\/b>'\]\[0\]/);
+    await editor.expectTensors(/kept\['<b>old<\/b>'\]\[0\]/);
     assert.doesNotMatch(await editor.tensorsView.innerText(), /fit\.py:5/);
     await filter("");
   });
@@ -80,11 +79,11 @@ describe("live tensors in the editor", () => {
     await editor.pickRow("Second").click();
     await editor.expectStopAt("y = torch");
     await editor.command("Memstep: Show Live Tensors");
-    await expectTree(/train\.py:9 16\.0 MiB · 1 tensor/);
+    await editor.expectTensors(/train\.py:9 16\.0 MiB · 1 tensor/);
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.command("Debug: Stop");
-    await expectTree(/fit\.py:13/);
+    await editor.expectTensors(/fit\.py:13/);
     await editor.expectText(editor.panel.locator("h1").first(), /^fit\.py$/);
   });
 
@@ -98,9 +97,9 @@ describe("live tensors in the editor", () => {
   });
 
   step("the last inventory stays after the program has ended, and says of which stop it is", async () => {
-    await expectTree(/fit\.py:13 160\.0 MiB · 20 tensors/);
+    await editor.expectTensors(/fit\.py:13 160\.0 MiB · 20 tensors/);
     await editor.command("Debug: Stop");
     await eventually(() => assert.deepEqual(editor.programPids(), []));
-    await expectTree(/as of stop \d+, at fit\.py:16.*fit\.py:13 160\.0 MiB/i);
+    await editor.expectTensors(/as of stop \d+, at fit\.py:16.*fit\.py:13 160\.0 MiB/i);
   });
 });

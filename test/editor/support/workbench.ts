@@ -94,6 +94,11 @@ export class Workbench {
     return this.page.locator(".pane", { has: this.page.locator('.pane-header[aria-label^="Live Tensors"]') });
   }
 
+  /** Matches the view's title and its rows, each as its label and its description. */
+  expectTensors(expected: RegExp): Promise<void> {
+    return this.expectText(this.tensorsView.locator(".pane-header, .label-name, .label-description"), expected, 60);
+  }
+
   tensorRow(text: string): Locator {
     return this.tensorsView.locator(".monaco-list-row", { hasText: text }).first();
   }
