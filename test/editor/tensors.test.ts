@@ -57,8 +57,8 @@ describe("live tensors in the editor", () => {
     await editor.pickRow("Allocating line").click();
     await filter("fit.py:13");
     await editor.tensorRow("fit.py:13").click();
+    await editor.tensorRow("[2097152]").click();
     await editor.expectCursorOnLine(13);
-    await editor.tensorRow("[2097152]").hover();
     await editor.tensorRow("[2097152]").getByLabel("Who Holds This?").click();
     await editor.expectTensors(/kept\['<b>old<\/b>'\]\[0\]/);
     assert.doesNotMatch(await editor.tensorsView.innerText(), /fit\.py:5/);

@@ -79,7 +79,8 @@ function changeRows(
     { ...groupRow(`${id}/freed`, { ...freed, label: "Freed" }, "freed", options), icon: "remove", expanded: true },
   ].filter((_, index) => [born, freed][index]?.count);
   const counts = `${formatCount(born.count)} born, ${formatCount(freed.count)} freed`;
-  const description = sides.length > 0 ? `${formatDelta(born.bytes - freed.bytes)} · ${counts}` : "no change";
+  const none = options.filter ? "no match" : "no change";
+  const description = sides.length > 0 ? `${formatDelta(born.bytes - freed.bytes)} · ${counts}` : none;
   return [
     { id, kind: "group", label, description, icon: "diff", children: sides.length > 0 ? () => sides : undefined },
   ];
@@ -92,8 +93,7 @@ function groupRow(id: string, group: TensorGroup, kind: "tensor" | "freed", opti
     label: group.label,
     description: `${formatBytes(group.bytes)} · ${tensorCount(group.count)}`,
     tooltip: `${group.label}\n${exactLevel(group.bytes)} in ${tensorCount(group.count)}`,
-    icon: group.place ? "go-to-file" : "layers",
-    place: group.place,
+    icon: group.place ? "file-code" : "layers",
     children: () => groupChildren(id, group, kind, options),
   };
 }

@@ -143,7 +143,7 @@ export class TensorView implements vscode.TreeDataProvider<Row>, vscode.Disposab
     const total = only && others.length === 0 ? `${formatBytes(only.allocatedBytes)} ${only.device}` : "";
     const staleness = inventory && !inspection.isCurrent ? `as of ${inventoryMoment(this.shown.recording)}` : "";
     // In the title, since a message that came and went would move the rows at every step.
-    const description = [total, this.filter && `“${this.filter}”`, staleness].filter(Boolean).join(" · ");
+    const description = staleness || total;
     if (description !== (view.description ?? "")) view.description = description;
     if (this.message() !== view.message) view.message = this.message();
     if (view.visible && inspection.isPaused && !inspection.isCurrent && inspection.failure === undefined) {
@@ -156,7 +156,8 @@ export class TensorView implements vscode.TreeDataProvider<Row>, vscode.Disposab
     const { inventory } = this.shown.recording;
     if (this.inspection.failure) return this.inspection.failure;
     if (!inventory) return this.inspection.isPaused ? "Counting…" : "Tensors are listed while the program is paused.";
-    return inventory.devices.length === 0 ? "The program has no tensors yet." : undefined;
+    if (inventory.devices.length === 0) return "The program has no tensors yet.";
+    return this.filter ? `Filter: ${this.filter}` : undefined;
   }
 
   private withProgress<T>(work: () => Promise<T>): Thenable<T> {
