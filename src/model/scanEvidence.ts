@@ -29,6 +29,8 @@ export interface DeviceEvidence {
   garbageByLine: { place: Place | null; bytes: number }[];
   /** What each line allocated in an iteration, kept or not. */
   work: { place: Place; bytes: Points }[];
+  /** How far above the iteration's start memory stood when its backward pass began. */
+  beforeBackward: Points;
   /** What the driver counts on the device beyond the allocator's reserve. */
   outside: Points;
 }
@@ -45,7 +47,7 @@ export interface Share {
 }
 
 export interface FixEvidence {
-  kind: "item" | "detach" | "detachState" | "clone" | "noGrad" | "createGraph" | "packHook";
+  kind: "item" | "detach" | "detachState" | "clone" | "noGrad" | "createGraph" | "packHook" | "resetAttribute";
   edit: LineEdit | null;
 }
 

@@ -12,6 +12,7 @@ const ADVICE: Record<FixEvidence["kind"], string> = {
   noGrad: "Update it under torch.no_grad()",
   createGraph: "Use torch.autograd.grad(..., create_graph=True) in place of backward(create_graph=True)",
   packHook: "Return tensor.detach() from the pack hook",
+  resetAttribute: "Set this attribute to None in each iteration: a plain optimizer's zero_grad() clears only .grad",
 };
 
 export function fixFrom(fix: FixEvidence): Fix {
@@ -54,6 +55,8 @@ function chainOf(holder: HolderEvidence | null, replaced: boolean): string[] {
 
 function adviceFor(holder: HolderEvidence | null, replaced: boolean): Fix | null {
   if (holder?.fix && !replaced) return fixFrom(holder.fix);
+  if (holder?.text === null)
+    return { advice: "Find the extension that is handed these tensors, and have it release them", edit: null };
   if (!holder?.growing) return null;
   if (/_hooks$/.test(holder.growing))
     return { advice: "Register the hook once, or call remove() on its handle", edit: null };

@@ -5,7 +5,7 @@ import type { Note } from "../../model/scanReport";
 import { formatBytes, formatCount } from "../sizes";
 import { fixFrom } from "./findings";
 import type { Growth } from "./leaks";
-import { highest, lowest, risesEvenly, thirds, type Window } from "./trend";
+import { highest, lowest, risesEvenly, thirds, valueAt, type Window } from "./trend";
 
 const LEAST_OUTSIDE_STEP_BYTES = 4 << 20;
 const LEAST_WORKLOAD_FACTOR = 1.25;
@@ -25,20 +25,37 @@ export function plateauNote({ holder, trend, device, lines }: Growth): Note {
   return { kind: "plateau", message, ...place };
 }
 
+function workRise(bytes: Points, window: Window): { first: number; late: number } | null {
+  const parts = thirds(bytes, window);
+  const [first = 0, second = 0, last = 0] = parts.map((part) => lowest(part)[1]);
+  const [early = 0, , late = 0] = parts.map(highest);
+  // Sizes that only vary would overlap from the first third to the last.
+  const grows =
+    first > 0 && first <= second && last > first && last >= 0.9 * early && late >= LEAST_WORKLOAD_FACTOR * early;
+  return grows ? { first, late } : null;
+}
+
+/** For iterations that soon had too many lines to follow. Its line is the one that grew most until then. */
+function peakNote({ device, work, beforeBackward }: DeviceEvidence, window: Window): Note | null {
+  const rise = workRise(beforeBackward, window);
+  if (!rise) return null;
+  const gain = (bytes: Points) => valueAt(bytes, window.to) - valueAt(bytes, window.from);
+  const place = work.filter(({ bytes }) => gain(bytes) > 0).sort((a, b) => gain(b.bytes) - gain(a.bytes))[0]?.place;
+  const message =
+    `The work ${place ? `at ${placeLabel(place)}` : "of an iteration"} is growing: backward began with ` +
+    `${formatBytes(rise.first)} of new memory on ${device} at first, and ${formatBytes(rise.late)} lately. ` +
+    "None of it is kept, but the peak rises with it.";
+  return { kind: "workload", message, ...place };
+}
+
 /** The line whose allocations in each iteration have grown most. */
 export function workloadNote(device: DeviceEvidence, window: Window): Note | null {
   const rising = device.work.flatMap(({ place, bytes }) => {
-    const parts = thirds(bytes, window);
-    const [floors, crests] = [parts.map((part) => lowest(part)[1]), parts.map(highest)];
-    const [first = 0, second = 0, last = 0] = floors;
-    const [early = 0, , late = 0] = crests;
-    // Sizes that only vary would overlap from the first third to the last.
-    const grows =
-      first > 0 && first <= second && last > first && last >= 0.9 * early && late >= LEAST_WORKLOAD_FACTOR * early;
-    return grows ? [{ place, first, late }] : [];
+    const rise = workRise(bytes, window);
+    return rise ? [{ place, ...rise }] : [];
   });
   const most = rising.sort((a, b) => b.late - b.first - (a.late - a.first))[0];
-  if (!most) return null;
+  if (!most) return peakNote(device, window);
   const message =
     `The work at ${placeLabel(most.place)} is growing: it allocated ${formatBytes(most.first)} an iteration on ` +
     `${device.device} at first, and ${formatBytes(most.late)} lately. None of it is kept, but the peak rises with it.`;

@@ -35,6 +35,7 @@ interface Judgement {
 const count = (n: number, noun: string) => `${formatCount(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
+  if (!evidence.devices.length) return "The program used no memory that Memstep can count.";
   for (const { device, listsBlocks, curve } of evidence.devices) {
     const rise = listsBlocks ? null : floorRise(curve, window, 1);
     if (!rise) continue;
@@ -76,10 +77,8 @@ function judge(evidence: Evidence, dying: boolean): Judgement {
   ];
   const notes = growths.filter((growth) => !leaks.includes(growth)).map(plateauNote);
   // A leak makes other things grow with it.
-  if (!findings.length) {
-    notes.push(...evidence.devices.flatMap((device) => workloadNote(device, window) ?? []));
-    notes.push(...outsideNotes(evidence, window).filter((note) => note.file || !notes.length));
-  }
+  if (!leaks.length) notes.push(...evidence.devices.flatMap((device) => workloadNote(device, window) ?? []));
+  if (!findings.length) notes.push(...outsideNotes(evidence, window).filter((note) => note.file || !notes.length));
   const doubt = dying ? null : doubtAbout(evidence, window, leaks);
   const ends = evidence.outerPassEnds;
   // A fast program can afford more epochs, which show a leak in validation beside the first one.

@@ -31,6 +31,21 @@ def _shortest_path(start: Any, end: Any, garbage: dict[int, Any]) -> list[Any]:
     return [start]
 
 
+def _tangled_with(start: Any, garbage: dict[int, Any]) -> list[Any]:
+    """The garbage that `start` leads to, and that leads back to it."""
+    referrers: dict[int, list[Any]] = {id(start): []}
+    reached = [start]
+    for holder in reached:
+        for value in gc.get_referents(holder):
+            if id(value) in garbage:
+                reached += [value] * (id(value) not in referrers)
+                referrers.setdefault(id(value), []).append(holder)
+    tangled = [start]
+    for value in tangled:
+        tangled += referrers.pop(id(value), ())
+    return tangled
+
+
 def _cycle_above(value: Any, garbage: dict[int, Any]) -> list[Any]:
     """Some other piece of garbage refers to each piece, so going from referent to referrer must end in a cycle."""
     referrers = {id(each): holder for holder in garbage.values() for each in gc.get_referents(holder)}
@@ -38,13 +53,13 @@ def _cycle_above(value: Any, garbage: dict[int, Any]) -> list[Any]:
     while id(value) not in seen and id(value) in referrers:
         seen.add(id(value))
         value = referrers[id(value)]
-    cycle = _shortest_path(value, value, garbage)
 
-    def familiarity(each: Any) -> tuple[bool, bool]:
+    def familiarity(each: Any) -> tuple[bool, bool, bool]:
         module = module_of(type(each))
-        return is_user_module(module), module != "builtins" and not arrays.is_array(each)
+        is_instance = module not in ("builtins", "collections") and not arrays.is_array(each)
+        return is_user_module(module), is_instance, is_instance and not type(each).__name__.startswith("_")
 
-    start = max(cycle, key=familiarity)
+    start = max([*_shortest_path(value, value, garbage), *_tangled_with(value, garbage)], key=familiarity)
     return _shortest_path(start, start, garbage)
 
 

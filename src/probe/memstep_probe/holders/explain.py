@@ -18,7 +18,7 @@ from .bounds import bound_of
 from .fixes import Kept, fix_for
 from .heap import Graph, Heap, Root, is_user_module, looking, module_of
 from .keeping import GrowthWatcher, cycle_inside_autograd, keeping_statement, measure_of, reset_ahead
-from .names import Step, name_in, steps_of, text_of
+from .names import Step, attributes, name_in, steps_of, text_of
 from .statements import Statements
 from .tree import Branch, build_tree, growing_objects
 
@@ -43,6 +43,7 @@ class Holder:
     bound: Record | None = None
     kept: Kept | None = None
     is_user_variable: bool = False
+    is_on_a_tensor: bool = False
 
     def record(self, statements: Statements, watcher: GrowthWatcher, loop: Loop) -> Record:
         """Asked for anew at each report, since the holder may have been seen to grow in the meantime."""
@@ -50,6 +51,8 @@ class Holder:
         statement = next((each for each in statements.ran() if each.place == seen_at), None)
         statement = statement or keeping_statement(self.names, self.allocated_at, statements)
         fix = fix_for(statement, self.kept) if statement and self.kept else None
+        if fix is None and self.is_on_a_tensor and not (self.growing or "").endswith("_hooks"):
+            fix = {"kind": "resetAttribute", "edit": None}
         if self.text is None and (cycle := cycle_inside_autograd(statements)):
             fix, statement = {"kind": cycle[0], "edit": None}, cycle[1]
         carried = statements.is_carried(self.names[0]) if self.names else False
@@ -107,6 +110,13 @@ def _rates(by_line: dict[tuple[str, Place | None], list[Block]], old: range) -> 
     }
 
 
+def _is_attribute_of_a_tensor(owners: list[Step]) -> bool:
+    """Takes the steps that lead to an object."""
+    if len(owners) > 1 and arrays.is_array(owners[-2].value):
+        return attributes(owners[-2].value).get("__dict__") is owners[-1].value
+    return False
+
+
 def _library_of(root: Root, steps: list[Step]) -> str | None:
     """The package of the last object on the way that is no plain container."""
     for step in reversed(steps):
@@ -141,8 +151,10 @@ class _Explainer:
         names = [name for name in names if name != "grad_fn"]
         addresses = [address for each in branch.descendants() for address in each.addresses]
         holder = Holder(*_shares(addresses, self.suspects, old), text_of(steps), text_of(steps[: grower + 1]), names)
-        holder.library = _library_of(path[0], steps[:grower])
         holder.is_user_variable = path[0].library is None and not path[0].anonymous
+        holder.is_on_a_tensor = _is_attribute_of_a_tensor(steps[:grower])
+        # Any code may have added such an attribute.
+        holder.library = None if holder.is_on_a_tensor else _library_of(path[0], steps[:grower])
         holder.bound = self._bound(steps, collecting, below[-1])
         holder.kept = self._kept(steps, grower, names, below[-1])
         self.watcher.watch(holder.growing or "", steps[grower].value)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from ..memory import xla
+
 _SPARSE_PARTS = ("_values", "_indices", "values", "crow_indices", "col_indices")
 
 
@@ -35,6 +37,8 @@ def gradient(tensor: Any) -> Any:
 def addresses(tensor: Any) -> list[int]:
     """Where its storage starts. `data_ptr` would copy a copy-on-write storage, so `const_data_ptr` comes first."""
     base = tensor_base()
+    if "torch_xla" in sys.modules and read(tensor, "is_xla"):
+        return xla.addresses(tensor)
     try:
         pointer = getattr(base, "const_data_ptr", base.data_ptr)(tensor)
         return [pointer - base.storage_offset(tensor) * base.element_size(tensor)]

@@ -1,5 +1,6 @@
 """Keeps one loop in focus, the best candidate for the training loop so far, and reports its iterations."""
 
+from collections.abc import Callable
 from types import FrameType
 from typing import Protocol
 
@@ -43,6 +44,7 @@ def _training_loop(around: list[Loop]) -> Loop:
 class LoopFinder:
     def __init__(self) -> None:
         self.focus: Loop | None = None
+        self.on_backward: Callable[[], None] | None = None
         self._observer: Observer | None = None
         self._named: Place | None = None
         self._loops: dict[Place, Loop] = {}
@@ -160,6 +162,8 @@ class LoopFinder:
             site.mute()
 
     def _on_training(self, event: Event, frame: FrameType) -> None:
+        if self.on_backward and event is Event.BACKWARD:
+            self.on_backward()
         if self._observer is None or self._named:
             return
         focus = self.focus

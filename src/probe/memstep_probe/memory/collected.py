@@ -9,6 +9,10 @@ from ..lines.dynamo import never_compile
 from .allocator import Allocator
 from .devices import Devices
 from .jax import JaxAllocator
+from .xla import TensorCensus
+
+# Reading these walks their arrays, and a compiler sets off thousands of small collections.
+_COSTLY = (JaxAllocator, TensorCensus)
 
 
 class CollectedBytes:
@@ -25,11 +29,10 @@ class CollectedBytes:
     def _on_collection(self, phase: str, info: dict[str, int]) -> None:
         started, is_full = perf_counter(), info["generation"] == 2
         if phase == "start":
-            # Reading JAX walks its arrays, and its compiler sets off thousands of small collections.
             reads_all = is_full or self._budget.allows()
             # Not `in_use()`: a collection can interrupt the search for new devices, or CUDA's own start.
             known = self._devices.known
-            self._before = {each: each.allocated() for each in known if reads_all or type(each) is not JaxAllocator}
+            self._before = {each: each.allocated() for each in known if reads_all or type(each) not in _COSTLY}
         else:
             self.full_collections += is_full
             for allocator, before in self._before.items():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .. import records
 from .allocator import Allocator, Counter
 
 
@@ -14,4 +15,14 @@ def devices(module: Any) -> Iterator[list[Allocator]]:
     def counter(name: str) -> Counter:
         return Counter(f"tensorflow:{name.lower()}", lambda: context.get_memory_info(name)["current"])
 
-    yield [counter(device.name.rpartition("device:")[2]) for device in context.list_logical_devices()]
+    def is_counted(name: str) -> bool:
+        try:
+            context.get_memory_info(name)
+        except ValueError:
+            return False
+        return True
+
+    names = list(filter(is_counted, (each.name.rpartition("device:")[2] for each in context.list_logical_devices())))
+    if not names:
+        records.notice("TensorFlow counts its memory on the CPU only with TF_CPU_ALLOCATOR_USE_BFC=true set.")
+    yield list(map(counter, names))

@@ -1,10 +1,86 @@
-"""torch_xla's devices. Reading a lazy tensor would run its graph, so only the runtime's counter is asked."""
+"""torch_xla's devices. Reading a lazy tensor's value or address would run its graph. Private API, seen in 2.9."""
 
-from collections.abc import Iterator
+import gc
+import re
+import sys
+import weakref
+from collections.abc import Iterable, Iterator
+from threading import get_ident, main_thread
 from typing import Any
 
-from .allocator import Allocator
+from ..lines.dynamo import never_compile
+from .allocator import Allocator, Counter
+from .pause import no_automatic_collection
+
+_WITH_DATA = re.compile(r"TensorID: (\d+).*(Data Shape|xla::device_data)", re.DOTALL)
+
+_block_of: dict[int, tuple[int, int]] = {}
+"""By a tensor's id: a number that stands for its address, and its size."""
+
+
+class TensorCensus:
+    """For the CPU device, which has no counter: adds up the tensors that Python knows, once they have been computed."""
+
+    def __init__(self, name: str, extension: Any) -> None:
+        self.name = name
+        self._describe = extension._get_xla_tensor_debug_info
+        self._torch = sys.modules["torch"]._C
+        self._tensors: dict[int, weakref.ref[Any]] = {}
+        self._meet(gc.get_objects())
+        never_compile(TensorCensus._on_collection.__code__)
+        gc.callbacks.append(self._on_collection)
+
+    def _on_collection(self, phase: str, info: dict[str, int]) -> None:
+        """Every new tensor is in the youngest generation until the next collection, so no other needs a search."""
+        if phase == "start" and not sys.is_finalizing():
+            self._meet(gc.get_objects(0))
+
+    def _meet(self, objects: Iterable[Any]) -> None:
+        base = self._torch._TensorBase
+        with self._torch.DisableTorchFunction():
+            for each in [each for each in objects if issubclass(type(each), base)]:
+                known = self._tensors.get(id(each))
+                if (known is None or known() is not each) and base.is_xla.__get__(each):
+                    self._tensors[id(each)] = weakref.ref(each)
+                    _block_of.pop(id(each), None)
+
+    def blocks(self) -> dict[int, int]:
+        if get_ident() != main_thread().ident:  # The main thread may be replacing a tensor's graph with its data.
+            return dict(_block_of.values())
+        with no_automatic_collection(), self._torch.DisableTorchFunction():
+            self._meet(gc.get_objects(0))
+            live = (tensor for each in list(self._tensors.values()) if (tensor := each()) is not None)
+            self._meet([tensor.grad for tensor in live if tensor.is_leaf])
+            for key, reference in list(self._tensors.items()):
+                if (tensor := reference()) is None:
+                    self._tensors.pop(key, None)
+                    _block_of.pop(key, None)
+                elif key not in _block_of and (found := _WITH_DATA.search(self._describe(tensor))):
+                    _block_of[key] = -int(found[1]), tensor.numel() * tensor.element_size()
+            return dict(_block_of.values())
+
+    def allocated(self) -> int:
+        return sum(self.blocks().values())
+
+    def reserved(self) -> None:
+        return None
+
+
+def addresses(tensor: Any) -> list[int]:
+    """As `blocks` last gave them."""
+    return [_block_of[id(tensor)][0]] if id(tensor) in _block_of else []
 
 
 def devices(torch_xla: Any) -> Iterator[list[Allocator]]:
-    yield []
+    extension = torch_xla._XLAC
+    while not extension._xla_runtime_is_initialized():
+        yield []
+
+    def counter(index: int, device: str) -> Counter:
+        return Counter(f"xla:{index}", lambda: extension._xla_memory_info(device)["bytes_used"])
+
+    names = extension._xla_get_runtime_devices()
+    if all(name.startswith("CPU") for name in names):
+        yield [TensorCensus("xla", extension)]
+    else:
+        yield [counter(index, device) for index, device in enumerate(names)]

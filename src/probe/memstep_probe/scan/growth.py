@@ -43,6 +43,7 @@ class DeviceGrowth:
         self._garbage_bytes = 0
         self._collected_unseen = 0
         self._work: defaultdict[Place, Series] = defaultdict(Series)
+        self.before_backward = Series()
         self._outside = Series()
         self._available_bytes: int | None = None
 
@@ -93,6 +94,7 @@ class DeviceGrowth:
             "levels": rising if by_line else [self.whole.record(None)],
             "garbage": self.garbage.points,
             "garbageByLine": [{"place": place_record(p), "bytes": size} for p, size in self.garbage_by_line.items()],
-            "work": [{"place": place_record(p), "bytes": s.points} for p, s in self._work.items() if s.new_highs > 2],
+            "work": [{"place": place_record(p), "bytes": s.points} for p, s in self._work.items() if s.new_highs > 1],
+            "beforeBackward": self.before_backward.points,
             "outside": self._outside.points,
         }

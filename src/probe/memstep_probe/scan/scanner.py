@@ -74,6 +74,7 @@ class Scanner:
         self._out_of_memory.use_ledgers(None)
         self._watch = Watch(loop, frame, self._devices, self._history, self._collector, self._options.get("skip", 0))
         self._out_of_memory.use_ledgers(self._watch.current_ledgers)
+        self._finder.on_backward = self._watch.backward_began
         if self._work < Work.TRAINING:
             self._looping_since = perf_counter()
 
@@ -98,7 +99,7 @@ class Scanner:
 
     def _watch_iteration(self, watch: Watch, frame: FrameType) -> None:
         news = watch.iteration(frame)
-        self._out_of_memory.iteration_ended(watch.completed, self._devices.allocated())
+        self._out_of_memory.iteration_ended(watch.completed, watch.levels)
         now = perf_counter()
         # The first iteration compiles and tunes, which is start-up.
         if watch.loop.work > self._work or (self._watches == 1 and watch.completed <= 1):
@@ -144,6 +145,7 @@ class Scanner:
     def _close_watch(self, ending: str) -> None:
         watch, self._watch = self._watch, None
         if watch:
+            self._finder.on_backward = None
             self._report(watch, ending)
             self._out_of_memory.use_ledgers(None)
             watch.close()

@@ -50,6 +50,9 @@ class Watch:
         self._collections_at_start = collector.program_collections
         self._budget = Budget(free_seconds=0.3, share=0.05, clock=thread_time)
         self._total_bytes = 0
+        self.levels: dict[str, int] = {}
+        """Allocated bytes as this iteration began."""
+        self._before_backward: dict[str, int] = {}
         self._rises = 0
         self._first_starts = self._starts = loop.starts
         self._outer_passes = loop.outermost.passes
@@ -80,10 +83,22 @@ class Watch:
         def work() -> None:
             nonlocal news
             news = self._end_iteration(frame)
+            self._note_levels()
             self._follower.iteration_began(frame)
 
         self._follower.exclusively(work)
         return news
+
+    def backward_began(self) -> None:
+        for name, level in self._devices.allocated().items():
+            self._before_backward[name] = max(level, self._before_backward.get(name, 0))
+
+    def _note_levels(self) -> None:
+        for growth in self._growth:
+            name = growth.ledger.allocator.name
+            if name in self._before_backward and name in self.levels:
+                growth.before_backward.add(self.completed, self._before_backward[name] - self.levels[name])
+        self.levels, self._before_backward = self._devices.allocated(), {}
 
     def _end_iteration(self, frame: FrameType) -> bool:
         loop = self.loop
