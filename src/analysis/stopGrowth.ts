@@ -137,7 +137,7 @@ function judgeDevice(device: string, passes: JudgedStop[], stops: JudgedStop[]):
 
 function garbageNote({ device, garbageBytes = 0 }: DeviceSample): Note[] {
   if (garbageBytes < NOTABLE_GARBAGE_BYTES) return [];
-  const message = `Another ${formatBytes(garbageBytes)} on ${device} is out of reach of the program's variables, and is not counted: garbage that is not yet collected, or memory that a package holds.`;
+  const message = `Another ${formatBytes(garbageBytes)} on ${device} is out of reach of the program's variables, and is not counted: garbage that is not yet collected, or memory that a package or the debugger holds.`;
   return [{ kind: "outside", message }];
 }
 

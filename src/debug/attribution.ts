@@ -41,7 +41,9 @@ export class Attribution {
   }
 
   stopped(stop: Stop, readings: StopReadings): Sample[] {
-    const span = this.spanTo(stop);
+    const stepped = this.spanTo(stop);
+    const span: Span =
+      readings.ranSeveralLines && stepped.kind === "line" ? { kind: "range", from: stepped.place } : stepped;
     const samples: Sample[] = [];
     if (readings.cause?.ranNothing) {
       // No sample: a delta of zero would hide that of the line which stopped the program.

@@ -1,5 +1,6 @@
 // Julia: what the program's variables reach, on the heap and in CUDA.jl's pool. The Julia side is juliaWalk.ts.
-import type { Place } from "../model/place";
+import { readFileSync } from "node:fs";
+import { sourceLines, type Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import { JULIA_WALK } from "./juliaWalk";
 import { notice, type Evaluate, type Sampler, type StopFacts } from "./sampler";
@@ -64,11 +65,35 @@ function outOfMemory(walk: Walk, { exception, stack }: StopFacts, madeBy: Map<nu
   return [{ type: "outOfMemory", oom }, ...(isFromSource ? [notice(FROM_SOURCE)] : [])];
 }
 
+const PLAIN_ASSIGNMENT = /^\s*[^=()[\].#]+=\s*[^\s=()[\]#*/+-]+(\s*,\s*[^\s=()[\]#]+)*\s*(#.*)?$/;
+const NO_STATEMENT = /^\s*(end\s*)?(#.*)?$/;
+
+function readLines(file: string): string[] {
+  try {
+    return sourceLines(readFileSync(file, "utf8"));
+  } catch {
+    return [];
+  }
+}
+
+/** Julia's debugger stops only before calls, so a step runs on through a line such as `x = nothing`. */
+function passedPlainAssignment({ ran, stack: [now] }: StopFacts, linesOf: (file: string) => string[]): boolean {
+  if (!ran || (now?.file === ran.file && now.line === ran.line)) return false;
+  const following = linesOf(ran.file).slice(ran.line);
+  const wentForward = now?.file === ran.file && now.line > ran.line;
+  const passed = wentForward
+    ? following.slice(0, now.line - ran.line - 1)
+    : following.filter((line) => !NO_STATEMENT.test(line)).slice(0, 1);
+  return passed.some((line) => PLAIN_ASSIGNMENT.test(line));
+}
+
 export function juliaSampler(): Sampler {
   let isInstalled = false;
   let walks = 0;
   /** The line that alone ran before each walk. */
   const madeBy = new Map<number, Place>();
+  const sources = new Map<string, string[]>();
+  const linesOf = (file: string) => sources.get(file) ?? sources.set(file, readLines(file)).get(file) ?? [];
   return {
     inFrame: true,
     queuesSteps: true,
@@ -82,10 +107,12 @@ export function juliaSampler(): Sampler {
       const number = ++walks;
       const files = hex([...new Set(facts.stack.filter(isOwnCode).map(({ file }) => file))].join("\n"));
       const walk = JSON.parse(await readPages(evaluate, `${MODULE}.sample(${number}, "${files}")`)) as Walk;
+      const ranSeveralLines = passedPlainAssignment(facts, linesOf);
       if (facts.ran) madeBy.set(number, facts.ran);
       madeBy.delete(number - MAX_REMEMBERED_STEPS);
       return {
         devices: walk.devices.map((level) => ({ ...level, beganEmpty: true })),
+        ranSeveralLines,
         growth: { garbage: "excluded", holders: walk.holders },
         entries: [
           notice(WHAT_IT_IS),

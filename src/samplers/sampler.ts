@@ -18,6 +18,8 @@ export interface StopReadings {
   atReturn?: Reading[] | null;
   /** Set when Memstep itself stopped the program. With `ranNothing`, only the line that is shown has moved. */
   cause?: { reason: string; description?: string; ranNothing?: boolean } | null;
+  /** Set when the adapter's step went on through more lines than the one at which it began. */
+  ranSeveralLines?: boolean;
   /** The devices whose count began in mid-run, so that their levels leave out what was allocated before. */
   relativeDevices?: string[];
   /** Asks for a verdict on growth from the stops at one line. Python has its scan instead. */

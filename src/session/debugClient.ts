@@ -7,6 +7,7 @@ type RunInTerminal = (args: DebugProtocol.RunInTerminalRequestArguments) => numb
 /** Drives a debug adapter without an editor. */
 export class DebugClient extends Requester {
   exitCode: number | undefined;
+  isInitialized = false;
   private readonly unread: DebugProtocol.Event[] = [];
   private wake: (() => void) | undefined;
 
@@ -32,6 +33,7 @@ export class DebugClient extends Requester {
 
   private onEvent(event: DebugProtocol.Event): void {
     if (event.event === "exited") this.exitCode = (event as DebugProtocol.ExitedEvent).body.exitCode;
+    if (event.event === "initialized") this.isInitialized = true;
     if (event.event === "output") {
       const { output, category } = (event as DebugProtocol.OutputEvent).body;
       this.handlers.onOutput?.(output, category);

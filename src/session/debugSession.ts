@@ -40,6 +40,7 @@ export class DebugSession implements Inspector {
   private running:
     { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
   private programPid: number | undefined;
+  private hasConnected = false;
   private terminated = false;
   private failure: string | null = null;
   private monitor: ScanMonitor | undefined;
@@ -238,6 +239,11 @@ export class DebugSession implements Inspector {
       const { exitCode } = (event as DebugProtocol.ExitedEvent).body;
       if (exitCode) this.failure = `exited with code ${exitCode}`;
       this.endProgram();
+    }
+    if (event.event === "initialized") this.hasConnected = true;
+    if (event.event === "exited" && !this.hasConnected) {
+      // debugpy would wait a minute for it.
+      this.running?.proxy.adapter.close(`The program ${this.failure ?? "ended"} before the debugger had connected.`);
     }
     if (event.event === "stopped" || event.event === "terminated") this.announceStop();
     if (event.event === "terminated") this.terminated = true;

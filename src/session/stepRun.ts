@@ -6,8 +6,12 @@ import type { CustomRuntime } from "../samplers/custom";
 import { AdapterSession } from "./adapterSession";
 import { DebugClient } from "./debugClient";
 import { DebugSession } from "./debugSession";
+import { ended } from "./processes";
 import { checkPlace } from "./sources";
 import type { Recorder } from "./recorder";
+
+/** Time for the adapter to say why the launcher ended. */
+const LAST_WORD_MS = 2000;
 
 export interface StepRunOptions {
   distDir: string;
@@ -30,14 +34,18 @@ export type StepOutcome =
   | { kind: "raised"; steps: number; place: Place | null; exception: string };
 
 /** The program shares this process's standard streams, so its input and output pass through untouched. */
-function runInThisTerminal({ args, cwd, env }: DebugProtocol.RunInTerminalRequestArguments): number | undefined {
+function runInThisTerminal(
+  { args, cwd, env }: DebugProtocol.RunInTerminalRequestArguments,
+  onEnd: () => void,
+): number | undefined {
   const [command = "", ...rest] = args;
   const launcher = spawn(command, rest, {
     cwd,
     env: { ...process.env, ...env } as NodeJS.ProcessEnv,
     stdio: "inherit",
   });
-  launcher.on("error", () => undefined).unref();
+  void ended(launcher).then(onEnd);
+  launcher.unref();
   return launcher.pid;
 }
 
@@ -95,8 +103,11 @@ async function drive(client: DebugClient, options: StepRunOptions): Promise<Step
 export async function runSteps(options: StepRunOptions): Promise<StepOutcome> {
   const { distDir, launch, runtimes, recorder, signal } = options;
   checkPlace(options.breakAt, "The breakpoint");
-  const client = new DebugClient((message) => session.handleMessage(message), {
-    runInTerminal: runInThisTerminal,
+  // The adapter would wait a minute for a launcher that died early.
+  const onLauncherEnded = () =>
+    client.isInitialized || client.close("The debugger's launcher ended before the program had started.");
+  const client: DebugClient = new DebugClient((message) => session.handleMessage(message), {
+    runInTerminal: (args) => runInThisTerminal(args, () => setTimeout(onLauncherEnded, LAST_WORD_MS).unref()),
     onOutput: launch.adapter && passOutput,
   });
   const send = (message: DebugProtocol.ProtocolMessage) => client.fromAdapter(message);

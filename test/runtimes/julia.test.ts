@@ -17,10 +17,12 @@ test("each line shows its arrays to the byte, and what it drops is garbage until
     `function main()
     GC.enable(false)
     a = zeros(Float32, 1024, 1024)
-    same = a
+    same = vec(a)
     part = view(a, 1:2, :)
     b = (weights = a .+ 1, bias = zeros(UInt8, 3000))
-    b = nothing
+    b = length(b)
+    c = copy(a)
+    c = nothing
     GC.enable(true)
     GC.gc()
     println(length(same), length(part))
@@ -30,9 +32,9 @@ println("done")
 `,
     "größe $x.jl",
   );
-  const run = await steps(adapter, script, "GC.enable(false)", 8);
+  const run = await steps(adapter, script, "GC.enable(false)", 9);
   const delta = (text: string) => deltaOf(run, script, text, "heap");
-  assert.deepEqual(["a = zeros", "same = a", "part =", "b = (", "b = nothing"].map(delta), [
+  assert.deepEqual(["a = zeros", "same =", "part =", "b = (", "b = length"].map(delta), [
     4 * MiB,
     0,
     0,
@@ -41,9 +43,12 @@ println("done")
   ]);
   const garbageAt = (text: string) =>
     run.samples.find(({ stoppedAt }) => stoppedAt?.line === lineOf(script, text))?.devices[0]?.garbageBytes;
-  assert.equal(garbageAt("b = nothing"), 0);
-  assert.equal(garbageAt("GC.enable(true)"), 4 * MiB + 3000);
-  assert.equal(run.sources.size, 1);
+  assert.equal(garbageAt("b = length"), 0);
+  assert.equal(garbageAt("c = copy"), 4 * MiB + 3000);
+  const overTwo = run.samples.find(({ stoppedAt }) => stoppedAt?.line === lineOf(script, "GC.enable(true)"));
+  assert.equal(overTwo?.span.kind, "range", "the debugger does not stop at c = nothing");
+  // The real debugger holds what each line computed until the function returns.
+  if (!process.env.TEST_JULIA_ADAPTER) assert.equal(garbageAt("println"), 0);
 });
 
 test("stops at one line name the variable that grows, and the line that fills it", async () => {

@@ -60,11 +60,15 @@ enter() = ENGINE.frame = Frame(ENGINE.frame, 0, Dict())
 leave() = ENGINE.frame = ENGINE.frame.caller
 failed(error) = (stop("exception", sprint(showerror, error)); exit(1))
 
+# The real debugger stops only before calls.
+makes_no_call(x) = Meta.isexpr(x, :(=)) && x.args[2] isa Symbol
+
 instrument(x) = x
 function instrument(x::Expr)
     x.head in (:struct, :macrocall) && return x
     args = Any[]
-    for child in x.args
+    for (child, following) in zip(x.args, [x.args[2:end]; nothing])
+        child isa LineNumberNode && makes_no_call(following) && continue
         push!(args, child isa LineNumberNode ? :($at($(child.line), $(Expr(:locals)))) : instrument(child))
     end
     x.head === :function || return Expr(x.head, args...)
