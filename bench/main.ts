@@ -1,11 +1,13 @@
 // Started by scripts/bench.mjs, with the targets as JSON and then the names of the parts to run.
 import { editor } from "./editor";
+import { inventory } from "./inventory";
 import { Table, type Target } from "./measure";
+import { opening } from "./opening";
 import { longRuns, overhead } from "./recording";
 import { scanning } from "./scanning";
 import { stepping } from "./stepping";
 
-const PARTS = { stepping, overhead, longRuns, scanning, editor };
+const PARTS = { stepping, overhead, longRuns, opening, scanning, inventory, editor };
 
 async function main([targetsJson, ...names]: string[]): Promise<void> {
   const unknown = names.find((name) => !(name in PARTS));

@@ -27,6 +27,7 @@ function copyProbe() {
     recursive: true,
     filter: (path) => basename(path) !== "__pycache__",
   });
+  cpSync(join(root, "src/session/check_setup.py"), join(dist, "check_setup.py"));
   run(systemPython(), ["-m", "zipapp", "--compress", "--output", "dist/memstep.pyz", "dist/probe"]);
 }
 

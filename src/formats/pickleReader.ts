@@ -127,7 +127,8 @@ class Unpickler {
   }
 
   private unsigned(size: number): number {
-    return this.bytes.readUIntLE(this.skip(size), size);
+    const start = this.skip(size);
+    return size === 1 ? (this.bytes[start] ?? 0) : this.bytes.readUIntLE(start, size);
   }
 
   private signed(size: number): number {

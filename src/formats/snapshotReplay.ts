@@ -69,21 +69,23 @@ function lifetimes({ events, segments }: DeviceSnapshot): Placed[] {
     all.push(placed);
     return placed;
   };
-  const live = new Map<number, Placed>();
+  // A map is several times as fast with small whole numbers for keys.
+  const base = segments[0]?.address ?? 0;
+  const key = ({ address }: { address: number }) => (address - base) / ROUNDING_BYTES;
+  const live = new Map<number, Placed | null>();
   events.forEach((event, index) => {
     if (event.action !== "alloc" && !isFree(event)) return;
-    const earlier = live.get(event.address) ?? (isFree(event) ? add(event.address, event.bytes, null, -1) : null);
+    const earlier = live.get(key(event)) ?? (isFree(event) ? add(event.address, event.bytes, null, -1) : null);
     if (earlier) earlier.freed = index;
-    if (isFree(event)) live.delete(event.address);
-    else live.set(event.address, add(event.address, event.bytes, event.place, index));
+    live.set(key(event), isFree(event) ? null : add(event.address, event.bytes, event.place, index));
   });
   for (const block of segments.flatMap(({ blocks }) => blocks).filter(({ state }) => state === "allocated")) {
-    const placed = live.get(block.address) ?? add(block.address, block.requestedBytes, null, -1);
+    const placed = live.get(key(block)) ?? add(block.address, block.requestedBytes, null, -1);
     Object.assign(placed, { bytes: block.bytes, isMeasured: true, place: block.place ?? placed.place });
-    live.delete(block.address);
+    live.delete(key(block));
   }
   // Freed after the history was switched off.
-  for (const placed of live.values()) placed.freed = events.length;
+  for (const placed of live.values()) if (placed) placed.freed = events.length;
   return all;
 }
 

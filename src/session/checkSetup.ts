@@ -21,7 +21,7 @@ export interface SetupCheck {
   found: string;
 }
 
-/** What src/probe/memstep_check_setup.py prints, as far as it came. */
+/** What check_setup.py prints, as far as it came. */
 interface Facts {
   python?: string;
   libraries?: string[];
@@ -122,7 +122,7 @@ export async function checkSetup({
 }): Promise<SetupCheck[]> {
   const { python, cwd, env, envFile } = given;
   const args = [join(distDir, "debugpy"), String(TEST_BYTES)];
-  const launch = { python, cwd, env, envFile, program: join(distDir, "probe", "memstep_check_setup.py"), args };
+  const launch = { python, cwd, env, envFile, program: join(distDir, "check_setup.py"), args };
   const recorder = new Recorder();
   let output = "";
   try {

@@ -2,7 +2,8 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 
 export const MAX_LINE_LENGTH = 64 << 20;
-const buffer = Buffer.alloc(1 << 18);
+// Small enough that its text is no large object to the garbage collector.
+const buffer = Buffer.alloc(1 << 16);
 
 /** Reads the whole lines that have been added to a file, in constant memory. An overlong line is cut short. */
 export class LineTail {

@@ -3,6 +3,7 @@ import { formatBytes, formatCount } from "../analysis/sizes";
 import { UserError } from "../model/launch";
 import { MAX_SAMPLES, type Entry } from "../model/recording";
 import { decodeEntry, decodeStart, hasUnknownType, SAMPLE_PREFIX } from "../model/recordingFile";
+import { TimelineLines } from "../model/timelineLines";
 import { LineTail, MAX_LINE_LENGTH } from "./lineTail";
 import type { Recorder } from "./recorder";
 
@@ -66,6 +67,7 @@ function checkHead(file: string): void {
 export class RecordingReader {
   private readonly tail: LineTail;
   private readonly inode: number;
+  private readonly timelineLines = new TimelineLines();
   private started = false;
   private damagedLines = 0;
   /** A recording keeps only its latest samples, so the others need never be parsed. */
@@ -119,7 +121,7 @@ export class RecordingReader {
   }
 
   private decode(line: string): Entry {
-    return decodeEntry(line) ?? this.leftOut(line);
+    return this.timelineLines.decode(line) ?? decodeEntry(line) ?? this.leftOut(line);
   }
 
   private leftOut(line: string): Entry {

@@ -14,10 +14,11 @@ import { readSnapshot } from "../../src/formats/snapshotReader";
 import { writeSnapshot } from "../../src/formats/snapshotWriter";
 import { UserError } from "../../src/model/launch";
 import { MAX_SAMPLES, recordingOf, type Recording } from "../../src/model/recording";
-import { encodeRecording } from "../../src/model/recordingFile";
+import { decodeEntry, encodeRecording } from "../../src/model/recordingFile";
+import { TimelineLines } from "../../src/model/timelineLines";
 import { saveFile } from "../../src/session/saveFile";
 import { reportText } from "../../src/terminal/reportText";
-import { distDir, newFolder, run, writeScript } from "../support/programs";
+import { distDir, newFolder, program, run, writeScript } from "../support/programs";
 import { anyRecording, ENTRY_FIELDS, everyEntrySample, madeUpRun, open, openContent } from "../support/recordings";
 
 const SAMPLE = readFileSync(everyEntrySample, "utf8");
@@ -53,6 +54,32 @@ test("any recording is the same after saving and opening it, and every report of
       useEveryWay(recording);
     }),
     { seed: 7, numRuns: 200 },
+  );
+});
+
+test("the quick way to read a timeline gives what the general way does, or leaves the line to it", () => {
+  const line = readFileSync(program("version-1.memstep"), "utf8")
+    .split("\n")
+    .find((each) => each.includes('"timeline"'))!;
+  const lines = [
+    line,
+    line.replace(/\]\}\}$/, '],"rank":3}}'),
+    SAMPLE_LINES.find((each) => each.includes('"timeline"'))!,
+  ];
+  const quick = new TimelineLines();
+  for (const each of lines) assert.deepEqual(quick.decode(each), JSON.parse(each));
+  fc.assert(
+    fc.property(
+      fc.constantFrom(...lines),
+      fc.nat(),
+      fc.nat(2),
+      fc.constantFrom(...'09.-e,]}"n', "", "9".repeat(12)),
+      (each, at, cut, put) => {
+        const changed = each.slice(0, at % each.length) + put + each.slice((at % each.length) + cut);
+        assert.deepEqual(quick.decode(changed) ?? decodeEntry(changed), decodeEntry(changed));
+      },
+    ),
+    { seed: 7, numRuns: 5000 },
   );
 });
 
