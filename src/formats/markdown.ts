@@ -97,7 +97,7 @@ export function markdownReport(original: Recording, breaches: Breach[] = []): st
   return document([
     `## Memstep: ${code(recording.program)}`,
     prose(wording.platformText(recording)),
-    ...breaches.map(({ message }) => `**Over the limit.** ${prose(hide(message))}`),
+    ...breaches.map(({ message }) => `**Failed:** ${prose(hide(message))}`),
     ...(oom ? outOfMemoryBlocks(oom, recording) : []),
     ...(scan ? scanBlocks(scan, recording) : []),
     ...(recording.kind === "scan" ? [] : deviceBlocks(recording)),

@@ -35,7 +35,7 @@ def check_debugger(folder: str) -> None:
 def accelerators(torch: Any) -> list[dict[str, object]]:
     found: list[dict[str, object]] = []
     for kind in ("cuda", "xpu"):
-        backend = getattr(torch, kind, None)
+        backend: Any = getattr(torch, kind, None)
         for index in range(backend.device_count() if backend and backend.is_available() else 0):
             about = backend.get_device_properties(index)
             found.append({"device": f"{kind}:{index}", "name": about.name, "capacityBytes": about.total_memory})

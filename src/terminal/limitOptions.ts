@@ -58,7 +58,7 @@ export function holdToLimits(recording: Recording, limits: Limits): LimitsResult
   const result = checkLimits(recording, limits);
   const paint = painter(process.stderr);
   const rows = [
-    ...result.breaches.map(({ message }) => paint("red", `Over the limit. ${inert(message)}`)),
+    ...result.breaches.map(({ message }) => paint("red", `Failed: ${inert(message)}`)),
     ...result.unchecked.map((message) => paint("yellow", inert(message))),
   ];
   console.error(`\n${rows.join("\n") || paint("green", "Within the limits.")}`);

@@ -1,3 +1,4 @@
+import { keepJournal } from "../session/journal";
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
 import { ProgramCommand, type ProgramOptions } from "./arguments";
@@ -29,8 +30,10 @@ export function runCommand(distDir: string): ProgramCommand {
       checkOutputs(options, options.baseline);
       const limits = readLimits(options);
       const recorder = new Recorder();
+      if (options.out) keepJournal(recorder, options.out);
       recorder.onEntry((entry) => entry.type === "notice" && remark(entry.message));
-      const program = await recordRun({ distDir, launch, recorder, output: "inherit" });
+      const run = { distDir, launch, recorder, output: "inherit" } as const;
+      const program = await recordRun(run);
       for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) {
         // On Windows the program shares the console, and gets Ctrl+C itself.
         process.on(name, () => process.platform !== "win32" && program.signal(name, GROUP_SIGNALS.includes(name)));

@@ -2,6 +2,7 @@ import { findingHeadline } from "../analysis/scan/wording";
 import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import type { Verdict } from "../model/scanReport";
+import { keepJournal } from "../session/journal";
 import { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
 import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
@@ -62,6 +63,7 @@ export function scanCommand(distDir: string): ProgramCommand {
       const launch = command.launch(true);
       checkOutputs(options);
       const recorder = new Recorder();
+      if (options.out) keepJournal(recorder, options.out);
       recorder.onEntry(progressRemarks());
       const [cancel, stopProgram] = [new AbortController(), new AbortController()];
       process.on("SIGINT", () => {

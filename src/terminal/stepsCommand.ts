@@ -1,4 +1,5 @@
 import { placeLabel, type Place } from "../model/place";
+import { keepJournal } from "../session/journal";
 import { Recorder } from "../session/recorder";
 import { runSteps, type StepOutcome } from "../session/stepRun";
 import { addAdapterOptions, readAdapter, type AdapterOptions } from "./adapterOptions";
@@ -56,6 +57,7 @@ export function stepsCommand(distDir: string): ProgramCommand {
       const launch = { ...command.launch(false), ...(adapter && { adapter }) };
       checkOutputs(options);
       const recorder = new Recorder();
+      if (options.out) keepJournal(recorder, options.out);
       const { recording } = recorder;
       const stream = textStream(options);
       const paint = painter(stream);
