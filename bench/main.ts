@@ -3,11 +3,12 @@ import { editor } from "./editor";
 import { inventory } from "./inventory";
 import { Table, type Target } from "./measure";
 import { opening } from "./opening";
+import { page } from "./page";
 import { longRuns, overhead } from "./recording";
 import { scanning } from "./scanning";
 import { stepping } from "./stepping";
 
-const PARTS = { stepping, overhead, longRuns, opening, scanning, inventory, editor };
+const PARTS = { stepping, overhead, longRuns, opening, scanning, inventory, page, editor };
 
 async function main([targetsJson, ...names]: string[]): Promise<void> {
   const unknown = names.find((name) => !(name in PARTS));
