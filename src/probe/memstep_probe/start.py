@@ -9,6 +9,7 @@ from typing import Any
 
 from . import exits, records
 from .budget import Budget
+from .holders.graphs import watch_for_saved_tensor_hooks
 from .inventory.out_of_memory import OutOfMemoryWatcher
 from .lines import dynamo
 from .lines.loading import Loader, absolute, sources
@@ -95,6 +96,7 @@ def start(settings: Settings) -> None:
     devices = Devices()
     history = History(devices)
     count_peak_resets()
+    watch_for_saved_tensor_hooks()
     exits.run_before_hard_exit()
     loader = Loader(UserCode(settings.get("include", ()), settings.get("exclude", ())))
     loader.install()

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..lines.places import place_record
 from ..records import Record
-from . import tensors
+from . import graphs, tensors
 from .fixes import Kept, fix_for
 from .heap import Heap, looking
 from .names import name_in, steps_of, text_of
@@ -33,8 +33,8 @@ def _is_a_chain(node: Any) -> bool:
     """Whether the same kind of node, an addition as a rule, comes again and again."""
     kind = type(node)
     for _ in range(_CHAIN_LENGTH):
-        near = tensors.inputs_of(node)
-        near += [earlier for each in near for earlier in tensors.inputs_of(each)]
+        near = graphs.inputs_of(node)
+        near += [earlier for each in near for earlier in graphs.inputs_of(each)]
         node = next((each for each in near if type(each) is kind), None)
         if node is None:
             return False

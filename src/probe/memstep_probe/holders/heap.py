@@ -17,7 +17,7 @@ from ..lines.loading import sources
 from ..lines.places import is_user
 from ..memory import jax
 from ..memory.pause import no_automatic_collection
-from . import notebook, tensors
+from . import graphs, notebook, tensors
 
 _TOOLS = ("memstep_probe", "_pydev", "pydevd", "debugpy")
 _LEAST_GRAPH_DEPTH = 30
@@ -90,7 +90,7 @@ def _role(kind: type) -> _Role:
         return _Role.PLAIN
     if issubclass(kind, tensors.tensor_base()):
         return _Role.TENSOR
-    if issubclass(kind, torch._C.StorageBase):
+    if issubclass(kind, getattr(torch._C, "StorageBase", ())):
         return _Role.STORAGE
     if kind is torch._C._autograd.SavedTensor:
         return _Role.SAVED
@@ -270,7 +270,7 @@ class Heap:
             return True, 0
         while type(parent) is tuple:
             parent = self.parents[id(parent)]
-        return not (type(parent) is Root and self._is_carried(parent.name)), node._sequence_nr()
+        return not (type(parent) is Root and self._is_carried(parent.name)), graphs.age_of(node)
 
     def _walk_graph(self, entry: Any, queue: list[Any]) -> None:
         start = tensors.read(entry, "grad_fn") if tensors.is_tensor(entry) else entry
@@ -287,10 +287,10 @@ class Heap:
             depth = depths[node]
             earlier = []
             if depth < Heap._graph_depth:
-                earlier = tensors.inputs_of(node)
+                earlier = graphs.inputs_of(node)
             elif graph not in self.cut_graphs[-1:]:
                 self.cut_graphs.append(graph)
-            for value in (*tensors.saved_by(node), *gc.get_referents(node)):
+            for value in (*graphs.saved_by(node), *gc.get_referents(node)):
                 if not tensors.is_tensor(value):
                     self._enqueue(queue, value, graph)  # A custom function's `ctx`, or what a pack hook returned.
                     continue
@@ -302,7 +302,7 @@ class Heap:
             for each in earlier:
                 if each is not None and each not in self._nodes:
                     if each not in depths:
-                        heappush(pending, (-each._sequence_nr(), len(depths), each))
+                        heappush(pending, (-graphs.age_of(each), len(depths), each))
                     depths[each] = max(depths.get(each, 0), depth + 1)
         if graph in self.cut_graphs[-1:]:
             Heap._graph_depth = max(_LEAST_GRAPH_DEPTH, Heap._graph_depth * 3 // 4)

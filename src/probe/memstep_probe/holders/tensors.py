@@ -1,11 +1,9 @@
-"""The references that `gc` cannot see: from tensors to their memory, and through autograd graphs.
+"""The references that `gc` cannot see: from tensors to their memory and their gradients.
 
 Callers disable `__torch_function__`, so that no subclass's code runs.
 """
 
 import sys
-from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 from ..memory import xla
@@ -57,31 +55,3 @@ def addresses(tensor: Any) -> list[int]:
 def visible_bytes(tensor: Any) -> int:
     base = tensor_base()
     return int(base.numel(tensor) * base.element_size(tensor))
-
-
-@cache
-def _saved_names(node_type: type) -> tuple[str, ...]:
-    return tuple(name for name in dir(node_type) if name.startswith("_raw_saved_"))
-
-
-def saved_by(node: Any) -> Iterator[Any]:
-    """What a node saved for backward, as packed. `_saved_*` would unpack it, which re-runs a checkpoint."""
-    node_type: Any = type(node)
-    for name in _saved_names(node_type):
-        try:
-            saved = getattr(node, name)
-            for each in saved if isinstance(saved, tuple) else (saved,):
-                # A checkpoint keeps its inputs in the closure of its unpack hook.
-                parts = (getattr(each, "data", None), getattr(each, "unpack_hook", None))
-                yield from (part for part in parts if part is not None)
-        except RuntimeError:
-            continue  # Backward has freed it.
-    if type(node).__name__ == "AccumulateGrad":
-        yield node.variable
-
-
-def inputs_of(node: Any) -> list[Any]:
-    try:
-        return [earlier for earlier, _ in node.next_functions if earlier is not None]
-    except RuntimeError:
-        return []

@@ -31,7 +31,8 @@ class Layout:
 
 def _counter(allocator: CudaAllocator, name: str) -> int:
     """Zero where the allocator does not keep it."""
-    return int(allocator.statistics()[name]["all"]["current"])
+    statistic = allocator.statistics().get(name)
+    return int(statistic["all"]["current"]) if statistic else 0
 
 
 def rounding_from_counters(allocator: Allocator) -> dict[str, int]:

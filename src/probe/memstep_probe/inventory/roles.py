@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..holders import tensors
+from ..holders import graphs, tensors
 from ..holders.heap import Heap, Root
 from ..holders.names import attributes, key_label
 from ..lines.loading import sources
@@ -145,12 +145,12 @@ class Roles:
 
     def _module_of(self, node: Any) -> str | None:
         """That of the parameter which the node's operation took."""
-        for earlier in tensors.inputs_of(node):
+        for earlier in graphs.inputs_of(node):
             for _ in range(_NODES_FROM_A_PARAMETER):
                 if type(earlier).__name__ == "AccumulateGrad":
                     return self._parameters.get(id(earlier.variable), ("", None))[1]
-                inputs = tensors.inputs_of(earlier)
-                if len(inputs) != 1 or next(tensors.saved_by(earlier), None) is not None:
+                inputs = graphs.inputs_of(earlier)
+                if len(inputs) != 1 or next(graphs.saved_by(earlier), None) is not None:
                     break
                 earlier = inputs[0]
         return None

@@ -77,7 +77,8 @@ def _wrap_step(optimizers: Any) -> None:
     torch = sys.modules["torch"]
 
     def optimizer_step_code(optimizer: object) -> None:
-        if not torch.compiler.is_compiling():
+        is_public = hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling")  # From PyTorch 2.3.
+        if not (torch.compiler if is_public else torch._utils).is_compiling():
             _tell(Event.STEP)
 
     # An empty method that PyTorch calls after each step, for profilers to see.

@@ -39,6 +39,8 @@ class CudaAllocator:
             segments = self._torch.cuda.memory_snapshot(include_traces=False)
         except TypeError:  # An older PyTorch always includes them.
             segments = self._torch.cuda.memory_snapshot()
+        if not all("address" in block for segment in segments for block in segment["blocks"][:1]):
+            raise RuntimeError("this PyTorch does not give their addresses")
         return [segment for segment in segments if segment["device"] == self.index]
 
     def blocks(self) -> dict[int, int]:
