@@ -57,7 +57,10 @@ test("an attached debugpy gives exact deltas and an inventory, through its path 
   const { samples, notices } = recorder.recording;
   for (let steps = 0; steps <= 3; steps++) {
     const { threadId } = (await client.nextStop())!;
-    while (recorder.recording.samples.length <= steps) await sleep(20);
+    while (samples.length <= steps) {
+      assert.doesNotMatch(notices.join(), /could not be read/);
+      await sleep(20);
+    }
     const { stackFrames } = await request("stackTrace", { threadId });
     const { scopes } = await request("scopes", { frameId: stackFrames[0].id });
     await request("variables", { variablesReference: scopes[0].variablesReference });

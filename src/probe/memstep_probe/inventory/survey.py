@@ -80,7 +80,7 @@ def _blocks_of_tensors(device: str, uses: dict[int, Use]) -> dict[int, Block]:
     blocks = {}
     for address, use in uses.items():
         if use.tensor is not None and str(tensors.read(use.tensor, "device")) == device:
-            with suppress(RuntimeError):  # A sparse tensor has no one storage.
+            with suppress(RuntimeError, AttributeError):  # A sparse tensor has no one storage, nor has any before 2.0.
                 size = tensors.tensor_base().untyped_storage(use.tensor).nbytes()
                 blocks[address] = Block(size, Origin(None, BEFORE_WATCHING))
     return blocks
@@ -144,7 +144,7 @@ def cpu_storages(frames: list[FrameType]) -> dict[int, int]:
         cuda_started = sys.modules["torch"].cuda.is_initialized()
         sizes = {}
         for tensor in (*heap.tensors, *(saved for saved, _, _ in heap.saved)):
-            with suppress(RuntimeError):
+            with suppress(RuntimeError, AttributeError):
                 storage = tensors.tensor_base().untyped_storage(tensor)
                 is_foreign = not tensors.read(tensor, "is_cpu") or not storage.resizable() or storage.is_shared()
                 if (
