@@ -19,9 +19,15 @@ const Storage = isdefined(Core, :GenericMemory) ? Core.Memory : Array
 typename(@nospecialize x) = nameof(typeof(x))
 field(@nospecialize(x), name) = hasfield(typeof(x), name) && isdefined(x, name) ? getfield(x, name) : nothing
 
+check_count(count) = count > MOST_OBJECTS && error("the program's variables reach over two million objects, too many to count at each stop.")
+
+# Before Julia 1.11, a reshaped array shares its data with another through no field.
+identity_of(@nospecialize x) = Storage === Array && x isa Array ? Ptr{Cvoid}(pointer(x)) : x
+
 function children!(queue::Vector{Any}, @nospecialize x)
     if x isa Storage
-        isbitstype(eltype(x)) && return
+        (isbitstype(eltype(x)) || Base.isbitsunion(eltype(x))) && return
+        check_count(length(x))
         for index in 1:length(x)::Int
             isassigned(x, index) && push!(queue, x[index])
         end
@@ -112,9 +118,9 @@ function walk!(seen::IdDict{Any,Nothing}, @nospecialize(root), number::Int)
         x = pop!(queue)
         (x isa Opaque || isbits(x)) && continue
         if ismutable(x)
-            haskey(seen, x) && continue
-            seen[x] = nothing
-            length(seen) > MOST_OBJECTS && error("the program's variables reach over two million objects, too many to count at each stop.")
+            haskey(seen, identity_of(x)) && continue
+            seen[identity_of(x)] = nothing
+            check_count(length(seen))
         end
         name = typename(x)
         name === :DataRef && field(x, :freed) === true && continue
@@ -139,7 +145,7 @@ function heap_garbage_bytes(seen)
         filter!(block -> block.second[1].value !== nothing, blocks)
     end
     for (reference, size, _) in values(heap_blocks)
-        haskey(seen, reference.value) || (bytes += size)
+        haskey(seen, identity_of(reference.value)) || (bytes += size)
     end
     bytes
 end

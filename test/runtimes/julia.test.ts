@@ -24,15 +24,15 @@ test("each line shows its arrays to the byte, and what it drops is garbage until
     c = copy(a)
     c = nothing
     GC.enable(true)
-    GC.gc()
-    println(length(same), length(part))
+    return length(same) + length(part)
 end
 main()
-println("done")
+GC.gc()
+string("done")
 `,
     "größe $x.jl",
   );
-  const run = await steps(adapter, script, "GC.enable(false)", 9);
+  const run = await steps(adapter, script, "GC.enable(false)", 20);
   const delta = (text: string) => deltaOf(run, script, text, "heap");
   assert.deepEqual(["a = zeros", "same =", "part =", "b = (", "b = length"].map(delta), [
     4 * MiB,
@@ -47,8 +47,7 @@ println("done")
   assert.equal(garbageAt("c = copy"), 4 * MiB + 3000);
   const overTwo = run.samples.find(({ stoppedAt }) => stoppedAt?.line === lineOf(script, "GC.enable(true)"));
   assert.equal(overTwo?.span.kind, "range", "the debugger does not stop at c = nothing");
-  // The real debugger holds what each line computed until the function returns.
-  if (!process.env.TEST_JULIA_ADAPTER) assert.equal(garbageAt("println"), 0);
+  assert.equal(garbageAt('"done"'), 0, "the sampler keeps nothing alive");
 });
 
 test("stops at one line name the variable that grows, and the line that fills it", async () => {
