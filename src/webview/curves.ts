@@ -11,6 +11,12 @@ export const AXES: Record<DeviceFigures["axis"], Axis> = {
   step: { title: "Stop" },
 };
 
+const SERIES_COLORS = 8;
+
+export function seriesColor(index: number): Series["color"] {
+  return `--series-${(index % SERIES_COLORS) + 1}`;
+}
+
 /** The level, and the peaks where any lies above it. */
 export function curveSeries({ curve }: DeviceFigures, label: string, color: Series["color"]): Series[] {
   const level = curve.map(({ x, allocatedBytes }) => ({ x, y: allocatedBytes }));

@@ -20,6 +20,17 @@ export function fill(parent: Element, ...children: Child[]): void {
   parent.replaceChildren(...children.filter((child): child is Node | string => Boolean(child)));
 }
 
+const scrollOffsets = new WeakMap<Element, number>();
+
+/** Puts one view in the place of another. A browser forgets how far a detached element was scrolled. */
+export function swapView(parent: Element, view: Element | null): void {
+  if (parent.firstChild === view) return;
+  const scrollers = () => parent.querySelectorAll(".source, .tensor-grid, .sheet, .scan");
+  for (const node of scrollers()) scrollOffsets.set(node, node.scrollTop);
+  fill(parent, view);
+  for (const node of scrollers()) node.scrollTop = scrollOffsets.get(node) ?? 0;
+}
+
 export function button(label: string, onClick: () => void, attributes: Record<string, string> = {}): HTMLButtonElement {
   const node = element("button", { type: "button", ...attributes }, label);
   node.addEventListener("click", onClick);

@@ -1,5 +1,5 @@
 import { exactChange, exactLevel } from "../analysis/lineHints";
-import { formatCount } from "../analysis/sizes";
+import { formatBytes, formatCount } from "../analysis/sizes";
 import { placeLabel } from "../model/place";
 import type { IterationDetail } from "../model/run";
 import { element, setText } from "./dom";
@@ -15,9 +15,9 @@ export class IterationView {
   constructor(onPick: (statement: number) => void) {
     this.chart = new MemoryChart({
       description: "Memory as each statement of one iteration ended. Left and right arrows move between statements.",
-      axis: { title: "Statement" },
+      axis: { title: "Change since the iteration began, by statement" },
       heading: this.title,
-      fitsLevels: true,
+      signed: true,
       tooltipTitle: (statement) => {
         const step = this.detail?.steps[statement - 1];
         return step ? placeLabel(step) : "The iteration's start";
@@ -33,8 +33,9 @@ export class IterationView {
     const nearest =
       detail.iteration === wantedIteration ? "" : `: the nearest recorded to ${formatCount(wantedIteration)}`;
     setText(this.title, `Iteration ${formatCount(detail.iteration)}, line by line${nearest}`);
-    const points = levelsOf(detail).map((y, x) => ({ x, y }));
-    this.chart.render([{ label: "Allocated", color: "--allocated", style: "dots", points }], statement, zoom);
+    // From zero, a step's few megabytes would not show over a model's gigabytes.
+    const points = levelsOf(detail).map((level, x) => ({ x, y: level - detail.startBytes, text: formatBytes(level) }));
+    this.chart.render([{ label: "Allocated", color: "--allocated", style: "area", points }], statement, zoom);
   }
 }
 

@@ -11,7 +11,7 @@ import {
   type Point,
 } from "chart.js";
 import zoomPlugin from "chartjs-plugin-zoom";
-import { formatBytes, formatCount } from "../analysis/sizes";
+import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { button, changeDetector, element, fill, swatch } from "./dom";
 
 Chart.register(Decimation, Filler, LinearScale, LineController, LineElement, PointElement, Tooltip, zoomPlugin);
@@ -25,7 +25,7 @@ export interface Series {
   /** The name of a CSS custom property. */
   color: `--${string}`;
   /** A band is filled down to the series before it. Events are no readings, and lie along the bottom. */
-  style: "area" | "dots" | "line" | "band" | "dashed" | "marks" | "events";
+  style: "area" | "line" | "band" | "dashed" | "marks" | "events";
   shape?: "circle" | "rect" | "triangle";
   /** Sorted by `x`, with bytes as `y`. */
   points: ChartPoint[];
@@ -55,8 +55,8 @@ export interface ChartOptions {
   axis: Axis;
   /** Stands above the chart in place of its key. */
   heading?: HTMLElement;
-  /** For changes that are small beside the level. */
-  fitsLevels?: boolean;
+  /** Set when `y` is a change, and no level. */
+  signed?: boolean;
   tooltipTitle(x: number): string;
   onPick?(x: number): void;
   /** Takes the arrow keys, which otherwise pick the next whole `x`. */
@@ -155,11 +155,10 @@ export class MemoryChart {
     const { title, format = formatCount, precision = 0, stepped = false } = this.axis;
     const color = themeValue("--muted");
     const grid = { color: themeValue("--grid") };
-    const { fitsLevels = false } = this.options;
-    const extreme = (pick: (a: number, b: number) => number, start: number) =>
-      this.series.reduce((most, { points }) => points.reduce((m, { y }) => pick(m, y ?? 0), most), start);
-    const highest = extreme(Math.max, 0);
-    const span = Math.max(4, highest - (fitsLevels ? extreme(Math.min, highest) : 0));
+    const formatY = this.options.signed ? formatDelta : formatBytes;
+    const extreme = (pick: (a: number, b: number) => number) =>
+      this.series.reduce((most, { points }) => points.reduce((m, { y }) => pick(m, y ?? 0), most), 0);
+    const span = Math.max(4, extreme(Math.max) - extreme(Math.min));
     Chart.defaults.font.family = themeValue("font-family");
     options.color = color;
     options.scales = {
@@ -173,10 +172,10 @@ export class MemoryChart {
       },
       y: {
         type: "linear",
-        beginAtZero: !fitsLevels,
+        beginAtZero: true,
         grid,
         // A power of two, so that ticks are round in KiB, MiB and GiB.
-        ticks: { color, stepSize: 2 ** Math.ceil(Math.log2(span / 6)), callback: (y) => formatBytes(Number(y)) },
+        ticks: { color, stepSize: 2 ** Math.ceil(Math.log2(span / 6)), callback: (y) => formatY(Number(y)) },
       },
     };
     if (options.plugins?.zoom) options.plugins.zoom.limits = { x: { ...this.whole, minRange: this.leastRange } };
@@ -254,8 +253,6 @@ function datasetOf({ label, color, style, shape, points }: Series, withDots: boo
       const backgroundColor = `color-mix(in srgb, ${solid} 16%, transparent)`;
       return { ...common, fill: "origin", backgroundColor, pointRadius: withDots ? 2.5 : 0 };
     }
-    case "dots":
-      return { ...common, backgroundColor: solid, pointRadius: withDots ? 2.5 : 0 };
     case "line":
       return { ...common, backgroundColor: solid, pointRadius: points.length === 1 ? 2.5 : 0 };
     case "band": {

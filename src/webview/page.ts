@@ -4,7 +4,7 @@ import type { Place } from "../model/place";
 import { applyEntry, emptyRecording, recordingOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import { CompareView } from "./compareView";
-import { changeDetector, element, fill, setText } from "./dom";
+import { changeDetector, element, fill, setText, swapView } from "./dom";
 import { emptyState, waitingText } from "./emptyStates";
 import { actionButton, Header } from "./header";
 import { initialState, type Host, type Intents, type ViewState } from "./host";
@@ -117,7 +117,9 @@ export class Page {
     this.readOnly = readOnly;
     this.iterationAtStop = snapshot.iterationAtStop ?? latestIteration(this.recording);
     this.setBaseline(snapshot.baseline);
-    this.questions.restart(paused);
+    const { ended, inventory, samples } = this.recording;
+    const willPause = !readOnly && !fromFile && !ended && inventory !== null && samples.length > 0;
+    this.questions.restart(paused, paused || willPause);
     this.peek.close();
     this.root.dataset.shows = !this.host ? "report" : readOnly ? "file" : "session";
     if (id === this.state.snapshotId) return;
@@ -201,8 +203,7 @@ export class Page {
     this.warning.hidden = warning === null;
     setText(this.warningText, warning ?? "");
 
-    const view = tab ? this.views[tab].node : null;
-    if (this.main.firstChild !== view) fill(this.main, view);
+    swapView(this.main, tab ? this.views[tab].node : null);
     if (tab) this.drawView(tab);
   }
 

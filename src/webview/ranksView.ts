@@ -3,12 +3,11 @@ import { deviceLabel } from "../analysis/lineHistories";
 import { formatBytes } from "../analysis/sizes";
 import type { Recording } from "../model/recording";
 import { Choice } from "./choice";
-import { CurveChart, growth } from "./curves";
+import { CurveChart, growth, seriesColor } from "./curves";
 import { button, changeDetector, element, fill, setChoices, setText, size, swatch, table, type Child } from "./dom";
 import type { Intents, ViewState } from "./host";
 import type { Series } from "./memoryChart";
 
-const SERIES_COLORS = 8;
 const READINGS = { allocatedBytes: "Allocated", peakBytes: "Peak" };
 
 export function hasRanks({ timelines, scan }: Recording): boolean {
@@ -56,7 +55,9 @@ export class RanksView {
     const axis = (ranks.find((each) => each.axis === "iteration") ?? ranks[0])?.axis ?? "iteration";
     const series = ranks.flatMap((figures, index): Series | [] => {
       const points = figures.curve.map((point) => ({ x: point.x, y: point[this.reading] }));
-      return figures.axis === axis ? { label: deviceLabel(figures), color: colorOf(index), style: "line", points } : [];
+      return figures.axis === axis
+        ? { label: deviceLabel(figures), color: seriesColor(index), style: "line", points }
+        : [];
     });
     this.chart.render(series, axis, this.kindChanged(recording, kind));
 
@@ -78,7 +79,7 @@ export class RanksView {
     const marks = [...new Set(findings.map(({ kind }) => kind)), ...(ranOut ? ["out of memory"] : [])];
     return [
       [
-        swatch(colorOf(index)),
+        swatch(seriesColor(index)),
         hasTimeline ? this.links.get(device) : name,
         element("span", { class: "remark" }, ` ${figures.device}`),
         ...marks.map((mark) => element("span", { class: "badge error" }, mark)),
@@ -93,10 +94,6 @@ export class RanksView {
 /** `cuda` for `cuda:3`: each rank has a device of its own. */
 function kindOf({ device }: DeviceFigures): string {
   return device.replace(/:\d+$/, "");
-}
-
-function colorOf(index: number): Series["color"] {
-  return `--series-${(index % SERIES_COLORS) + 1}`;
 }
 
 function headline(ranks: DeviceFigures[]): string {

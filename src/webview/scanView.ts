@@ -1,8 +1,10 @@
+import { deviceLabel } from "../analysis/lineHistories";
 import { verdictHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import type { Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import { Cards } from "./cards";
+import { seriesColor } from "./curves";
 import { element, fill, setText } from "./dom";
 import type { Intents } from "./host";
 import { MemoryChart, type Series } from "./memoryChart";
@@ -45,13 +47,12 @@ export class ScanView {
   }
 }
 
-const CURVE_COLORS = ["--allocated", "--reserved", "--peak"] as const;
-
-function curvesOf(report: ScanReport, style: "area" | "dashed"): Series[] {
-  return report.curves.map(({ device, points }, index) => ({
-    label: style === "area" ? `Allocated on ${device}` : `Before, on ${device}`,
-    color: style === "area" ? (CURVE_COLORS[index % CURVE_COLORS.length] ?? "--allocated") : "--muted",
-    style,
-    points: points.map(({ iteration, allocatedBytes }) => ({ x: iteration, y: allocatedBytes })),
+function curvesOf({ curves }: ScanReport, style: "area" | "dashed"): Series[] {
+  return curves.map((curve, index) => ({
+    label: `${style === "area" ? "Allocated" : "Before,"} on ${deviceLabel(curve)}`,
+    color: style === "area" ? seriesColor(index) : "--muted",
+    // Areas that lie over one another hide their colours.
+    style: style === "area" && curves.length > 1 ? "line" : style,
+    points: curve.points.map(({ iteration, allocatedBytes }) => ({ x: iteration, y: allocatedBytes })),
   }));
 }

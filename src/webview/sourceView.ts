@@ -27,6 +27,7 @@ export class SourceView {
   private readonly changed = changeDetector();
   private rows = new Map<number, Row>();
   private measuredLines: number[] = [];
+  private height = 0;
   private selectedLine: number | null = null;
 
   constructor(
@@ -39,6 +40,7 @@ export class SourceView {
       const line = (target as Element).closest<HTMLElement>(".row")?.dataset.line;
       if (line) onSelect(Number(line));
     });
+    new ResizeObserver(() => this.onResize()).observe(this.node);
     this.node.addEventListener("keydown", (event) => this.onKey(event));
   }
 
@@ -79,6 +81,18 @@ export class SourceView {
     if (!row) return this.node.removeAttribute("aria-activedescendant");
     row.setAttribute("aria-selected", "true");
     this.node.setAttribute("aria-activedescendant", row.id);
+    this.scrollTo(row);
+  }
+
+  /** A chart or a line's figures that open beside it must not push the selection out of view. */
+  private onResize(): void {
+    const row = this.rows.get(this.selectedLine ?? 0)?.node;
+    if (!this.node.isConnected) return;
+    if (row && this.node.clientHeight < this.height) this.scrollTo(row);
+    this.height = this.node.clientHeight;
+  }
+
+  private scrollTo(row: HTMLElement): void {
     // Not scrollIntoView, which would also move the page and the source sideways.
     const top = row.offsetTop - this.node.scrollTop;
     if (top < 0 || top + 2 * row.offsetHeight > this.node.clientHeight) {

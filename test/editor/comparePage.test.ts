@@ -1,12 +1,27 @@
 // Comparisons, ranks, opened files and other runtimes in the page alone, on made-up recordings.
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import type { Entry } from "../../src/model/recording";
+import fc from "fast-check";
+import { entriesOf, type Entry } from "../../src/model/recording";
+import { anyRecording } from "../support/recordings";
 import { at, FILE, leak, MIB, reading, report, sampled, SOURCE, start, stepOver } from "./support/canned";
 import { timeline, total } from "./support/canned";
 import { inventory, tensor } from "./support/cannedMemory";
 import { pageForEachTest } from "./support/standalonePage";
 
+const VISIT_EVERY_VIEW = `(async () => {
+  const visited = [];
+  const visit = async (selector, then) => {
+    for (const node of document.querySelectorAll(selector + ":not([hidden])")) {
+      node.click();
+      await new Promise(requestAnimationFrame);
+      visited.push(node.textContent);
+      await then?.();
+    }
+  };
+  await visit(".tab", () => visit("main > * > .toolbar .segment"));
+  return visited;
+})()`;
 const END: Entry = { type: "end" };
 const platform = (PyTorch: string): Entry => ({
   type: "platform",
@@ -120,6 +135,18 @@ describe("the page of saved, compared and distributed runs", () => {
     await panel.add({ type: "notice", message: "The run goes on." });
     await panel.page.keyboard.press("Enter");
     assert.match(await panel.text(".latest"), /allocated on cuda:2/);
+  });
+
+  it("draws every tab and section of arbitrary recordings without an error", async () => {
+    const panel = current();
+    const recordings = fc.sample(anyRecording, { seed: 7, numRuns: 12 }).map(entriesOf);
+    const visited = new Set<string>();
+    for (const [index, entries] of recordings.entries()) {
+      await panel.show(entries, { id: String(index), baseline: { name: "", entries: recordings.at(index - 1)! } });
+      for (const name of await panel.page.evaluate<string[]>(VISIT_EVERY_VIEW)) visited.add(name);
+    }
+    for (const name of ["Steps", "Scan", "Run", "Compare", "Breakdown", "Peak", "Out of Memory"])
+      assert.ok(visited.has(name), name);
   });
 
   it("keeps to the steps of another runtime while its verdict is renewed", async () => {

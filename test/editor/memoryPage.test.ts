@@ -86,7 +86,7 @@ describe("the Memory tab", () => {
     await press("ArrowRight", "ArrowRight", "Enter");
     await eventually(async () => assert.deepEqual(await panel.lastPosted(), { type: "askHolders", id: 3 }));
     await panel.send({ type: "holders", id: 3, holders: ["first_row", "rows[0]"] });
-    assert.match(await panel.text(".tensor-details"), /first_row rows\[0\] size 67,108,864 B .* on cuda:0/);
+    assert.match(await panel.text(".tensor-details"), /held by first_row rows\[0\] size 67,108,864 B .* on cuda:0/);
     await panel.button("train.py:2").last().press("Enter");
     assert.deepEqual(await panel.lastPosted(), { type: "reveal", place: at(2) });
     await panel.send({ type: "paused", paused: false });
@@ -105,6 +105,9 @@ describe("the Memory tab", () => {
     const frame = await grid().boundingBox();
     assert.ok(last && frame && last.y > frame.y && last.y + last.height <= frame.y + frame.height + 1);
     assert.ok((await grid().getByRole("row").count()) < 60);
+    await panel.button("Steps").click();
+    await panel.button("Memory").click();
+    assert.match(await names(), /cache\[99999\]$/, "a visit to another tab keeps the place");
   });
 
   it("lists what was born and freed since the last stop, or since a mark", async () => {
@@ -135,7 +138,7 @@ describe("the Memory tab", () => {
     assert.ok(Math.abs(share - 0.3) < 0.01, `${share}`);
 
     await panel.add(inventory(0, TENSORS, { parts, capacityBytes: 50_000, missing: ["NVML was not found."] }));
-    assert.match(await panel.text(".memory"), /NVML was not found\. .* What nvidia-smi shows unknown Capacity/);
+    assert.match(await panel.text(".memory"), /NVML was not found\. .* which nvidia-smi shows unknown Capacity/);
   });
 
   it("measures the peak, and gives each share its area", async () => {

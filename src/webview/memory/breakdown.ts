@@ -21,7 +21,7 @@ const MEANINGS: Record<Part, string> = {
 const LEVELS = [
   { parts: ALLOCATED_PARTS, label: "Allocated", onCuda: "torch.cuda.memory_allocated()" },
   { parts: RESERVED_PARTS, label: "Reserved", onCuda: "torch.cuda.memory_reserved()" },
-  { parts: DRIVER_PARTS, label: "In use on the device", onCuda: "What nvidia-smi shows" },
+  { parts: DRIVER_PARTS, label: "In use on the device", onCuda: "The driver's count, which nvidia-smi shows" },
 ];
 
 function segmentOf(part: Part, parts: Parts): Segment | [] {

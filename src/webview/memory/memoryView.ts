@@ -5,7 +5,7 @@ import type { DeviceInventory } from "../../model/inventory";
 import type { Recording } from "../../model/recording";
 import { caveats, Quoter } from "../cardParts";
 import { Choice } from "../choice";
-import { button, changeDetector, element, fill, setChoices, setText } from "../dom";
+import { button, changeDetector, element, fill, setChoices, setText, swapView } from "../dom";
 import type { Intents, MemorySection, MemoryState, ViewState } from "../host";
 import { breakdown } from "./breakdown";
 import { caughtErrors, outOfMemoryCard } from "./outOfMemoryCard";
@@ -157,7 +157,6 @@ export class MemoryView {
   }
 
   private show(content: HTMLElement | string): void {
-    if (typeof content === "string") fill(this.content, element("p", { class: "placeholder" }, content));
-    else if (this.content.firstChild !== content) fill(this.content, content);
+    swapView(this.content, typeof content === "string" ? element("p", { class: "placeholder" }, content) : content);
   }
 }

@@ -24,8 +24,9 @@ export class Questions {
     private readonly redraw: () => void,
   ) {}
 
-  restart(paused: boolean): void {
-    this.paused = this.hasPaused = paused;
+  restart(paused: boolean, hasPaused: boolean): void {
+    this.paused = paused;
+    this.hasPaused = hasPaused;
     this.waiting.clear();
     this.failures.clear();
     this.leaveStop();
@@ -47,7 +48,11 @@ export class Questions {
   }
 
   noteEntry({ type }: Entry): void {
-    if (type === "sample") this.leaveStop();
+    if (type === "sample") {
+      this.leaveStop();
+      // A breakpoint can cut the iteration short, and then no peak comes.
+      this.waiting.delete("measurePeak");
+    }
     if (type === "inventory") this.settle("takeInventory", "mark");
     if (type === "peak") this.settle("measurePeak");
     if (type === "end") {

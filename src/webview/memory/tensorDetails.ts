@@ -35,7 +35,8 @@ export class TensorDetails {
     if (row) setText(this.title, "tensor" in row ? tensorLabel(row.tensor) : row.group.label);
     if (this.factsChanged(subject)) fill(this.facts, ...(row ? factsOf(row, device, quoter) : []));
     const answer = id === undefined ? undefined : this.questions.holders.get(id);
-    if (this.answerChanged(answer)) fill(this.answer, answer && answerOf(answer));
+    if (this.answerChanged(answer))
+      fill(this.answer, answer && element("dl", {}, ...term("held by", answerOf(answer))));
   }
 
   ask(): void {

@@ -22,16 +22,19 @@ function groupKey(life: Life, { key }: TensorGroup): string {
   return `${life} ${key}`;
 }
 
-/** A group that the user has not opened or closed is open when `allOpen` is set, or when it has no sibling. */
+/** A group that the user has not opened or closed is open when `allOpen` is set, or when it is its parent's main part. */
 export function visibleRows(listings: Listing[], opened: Record<string, boolean>, allOpen: boolean): Row[] {
   const rows: Row[] = [];
-  const addGroup = (group: TensorGroup, life: Life, depth: number, isAlone: boolean) => {
-    const open = opened[groupKey(life, group)] ?? (allOpen || isAlone);
+  const addGroup = (group: TensorGroup, life: Life, depth: number, isMain: boolean) => {
+    const open = opened[groupKey(life, group)] ?? (allOpen || isMain);
     rows.push({ group, open, life, depth });
     if (open) addContents(group, life, depth + 1);
   };
-  const addContents = ({ groups, tensors }: TensorGroup, life: Life, depth: number) => {
-    for (const group of groups) addGroup(group, life, depth, groups.length === 1 && tensors.length === 0);
+  const addContents = ({ groups, tensors, bytes }: TensorGroup, life: Life, depth: number) => {
+    const isAlone = groups.length === 1 && tensors.length === 0;
+    // Not one that lists tensors, which would push its siblings out of view.
+    const isMainModule = (group: TensorGroup) => group.groups.length > 0 && 2 * group.bytes > bytes;
+    for (const group of groups) addGroup(group, life, depth, isAlone || isMainModule(group));
     for (const tensor of tensors) rows.push({ tensor, life, depth });
   };
   for (const { life, root, title } of listings) {
