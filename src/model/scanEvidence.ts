@@ -63,7 +63,8 @@ export interface HolderEvidence {
   resetAt: Place | null;
   /** Whether it lasts from one iteration to the next, or is made from its last value, unlike a batch. */
   carried: boolean;
-  bound: { entries: number; bytes: number; reason: string } | null;
+  /** Without figures, it is known only that there is a bound. */
+  bound: ({ reason: string } & ({ entries: number; bytes: number } | { entries: null; bytes: null })) | null;
   fix: FixEvidence | null;
   shares: Share[];
   /** By device: bytes per iteration, from the ages of its blocks at the latest look. */

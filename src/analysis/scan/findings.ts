@@ -58,7 +58,9 @@ function adviceFor(holder: HolderEvidence | null, replaced: boolean): Fix | null
   if (holder?.text === null)
     return { advice: "Find the extension that is handed these tensors, and have it release them", edit: null };
   if (!holder?.growing) return null;
-  if (/_hooks$/.test(holder.growing))
+  if (holder.growing.includes("…"))
+    return { advice: "Cut the chain: each of its links keeps the one before", edit: null };
+  if (/_hooks\b/.test(holder.growing))
     return { advice: "Register the hook once, or call remove() on its handle", edit: null };
   if (holder.library === "functools")
     return { advice: "Give the cache a maxsize: it tells tensors apart by identity", edit: null };

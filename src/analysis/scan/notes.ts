@@ -15,6 +15,7 @@ export function plateauNote({ holder, trend, device, lines }: Growth): Note {
   const subject = holder?.growing ?? `Memory on ${device.device}`;
   if (holder?.bound) {
     const { entries, bytes, reason } = holder.bound;
+    if (bytes === null) return { kind: "plateau", message: `${subject} levels off at ${reason}.`, ...place };
     const message = `${subject} levels off at ${formatBytes(bytes)}: ${formatCount(entries)} entries, by ${reason}.`;
     return { kind: "plateau", message, ...place, levelsOffAtBytes: bytes };
   }

@@ -10,7 +10,7 @@ from . import graphs, tensors
 from .fixes import Kept, fix_for
 from .heap import Heap, looking
 from .names import name_in, steps_of, text_of
-from .statements import Statement, Statements, last_name, names_read
+from .statements import Statement, Statements, last_name, names_read, statements_in
 
 _CHAIN_LENGTH = 5
 _MAX_TENSORS_EXAMINED = 5000
@@ -43,8 +43,11 @@ def _is_a_chain(node: Any) -> bool:
 
 def graph_accumulators(frames: list[FrameType], statements: Statements) -> list[Record]:
     ran = statements.ran()
+    # Also those that have not run yet: a sum may be differentiated only once in many iterations.
+    scopes = {each.scope for each in ran}
+    near = (each for file in statements.files() for each in statements_in(file) if each.scope in scopes)
     differentiated = {
-        n for each in ran for call in each.calls() if last_name(call.func) == "backward" for n in names_read(call)
+        n for each in near for call in each.calls() if last_name(call.func) == "backward" for n in names_read(call)
     }
     sums = {name: each for each in ran if (name := _adds_to_itself(each)) and statements.is_carried(name)}
     sums = {name: statement for name, statement in sums.items() if name not in differentiated}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .heap import is_user_module, module_of
-from .keeping import ADDING_METHODS
+from .keeping import ADDING_METHODS, measure_of
 from .names import attributes
 from .statements import Statement, Statements, last_name
 
@@ -98,6 +98,35 @@ def _limits_in(statement: Statement, name: str, lookup: Lookup) -> Iterator[int 
                 )
 
 
+def _only_counts_up(name: str | None, statements: Statements) -> bool:
+    nodes = [statement.node for statement in statements.ran() if name and statement.assigns(name)]
+    return bool(nodes) and all(isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add) for node in nodes)
+
+
+def _counted_limit(node: ast.stmt, name: str, length: int, lookup: Lookup, statements: Statements) -> int | None:
+    """`if count < N: x.append(…)`, where `count` has kept step with the length of `x`."""
+    if not (isinstance(node, ast.If) and isinstance(test := node.test, ast.Compare) and len(test.ops) == 1):
+        return None
+    is_less = isinstance(test.ops[0], ast.Lt | ast.LtE)
+    below, when_full = (node.body, node.orelse) if is_less else (node.orelse, node.body)
+    count, limit = _number(test.left, lookup), test.comparators[0]
+    keeps_step = count is not None and abs(count - length) <= 1 and _only_counts_up(last_name(test.left), statements)
+    is_guard = _changes(below, name, ADDING_METHODS, False) and not _changes(when_full, name, ADDING_METHODS, False)
+    is_fixed = not any(each.assigns(last_name(limit) or "") for each in statements.ran())
+    is_order = is_less or isinstance(test.ops[0], ast.Gt | ast.GtE)
+    return _number(limit, lookup) if is_order and keeps_step and is_guard and is_fixed else None
+
+
+def _has_empty_places(container: Any, name: str, statements: Statements) -> bool:
+    """As `[None] * size` has, until it is full."""
+    ran = statements.ran()
+    is_extended = _changes([each.node for each in ran], name, ADDING_METHODS, False) or any(
+        isinstance(each.node, ast.AugAssign) and each.assigns(name) for each in ran
+    )
+    is_written = any(each.assigns(name) and isinstance(each.targets()[0], ast.Subscript) for each in ran)
+    return type(container) is list and container[-1] is None and is_written and not is_extended
+
+
 def _declared_bound(container: Any, owner: Any, statements: Statements) -> Bound | None:
     if issubclass(type(container), deque) and (maxlen := deque.maxlen.__get__(container)):
         return Bound(maxlen, "its maxlen")
@@ -129,8 +158,12 @@ def bound_of(
     def lookup(identifier: str) -> object:
         return owner if identifier == "self" else own.get(identifier, variables.get(identifier))
 
+    length = measure(container) if (measure := measure_of(container)) else 0
     for statement in statements.ran() if name else ():
-        for limit in _limits_in(statement, name or "", lookup):
+        counted = _counted_limit(statement.node, name or "", length, lookup, statements) if length else None
+        for limit in (*_limits_in(statement, name or "", lookup), counted):
             if limit and limit > 0:
                 return Bound(limit, f"the limit at line {statement.place[1]}")
+    if name and length and _has_empty_places(container, name, statements):
+        return Bound(length, "its fixed length")
     return _declared_bound(container, owner, statements)

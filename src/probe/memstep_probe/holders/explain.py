@@ -20,6 +20,7 @@ from .heap import Graph, Heap, Root, is_user_module, looking, module_of
 from .keeping import GrowthWatcher, cycle_inside_autograd, keeping_statement, measure_of, reset_ahead
 from .names import Step, attributes, name_in, steps_of, text_of
 from .statements import Statements
+from .training_state import training_bound
 from .tree import Branch, build_tree, growing_objects
 
 Suspects = dict[int, tuple[str, Block]]
@@ -155,7 +156,7 @@ class _Explainer:
         holder.is_on_a_tensor = _is_attribute_of_a_tensor(steps[:grower])
         # Any code may have added such an attribute.
         holder.library = None if holder.is_on_a_tensor else _library_of(path[0], steps[:grower])
-        holder.bound = self._bound(steps, collecting, below[-1])
+        holder.bound = training_bound(steps, grower, self.suspects) or self._bound(steps, collecting, below[-1])
         holder.kept = self._kept(steps, grower, names, below[-1])
         self.watcher.watch(holder.growing or "", steps[grower].value)
         return holder
