@@ -2,18 +2,21 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, test } from "node:test";
-import { memstep, onCuda } from "./programs";
+import { memstep, onCuda, root } from "./programs";
 
 const at = (place) => place && `${basename(place.file)}:${place.line}`;
 
-/** Scans each script that `folder`'s cases.json lists, and holds the report against its row. */
-export function testCases(folder: string): void {
+/** As on a machine so slow that the probe's budgets allow nothing. */
+const STARVED = { PYTHONPATH: join(root, "test/support/starved") };
+
+/** Scans each script that `folder`'s cases.json lists, or only those in `starved`, and holds the report against its row. */
+export function testCases(folder: string, starved?: string[]): void {
   const listed = JSON.parse(readFileSync(join(folder, "cases.json"), "utf8"));
   const fixed = listed.filter((each) => each.fixed).map((each) => ({ file: each.fixed, verdict: "clean" }));
-  describe(basename(folder), { concurrency: 2 }, () => {
-    for (const expected of [...listed, ...fixed]) {
+  describe(basename(folder) + (starved ? ", with no time to spare" : ""), { concurrency: 2 }, () => {
+    for (const expected of [...listed, ...fixed].filter((each) => starved?.includes(each.file) ?? true)) {
       test(`${expected.file} is ${expected.verdict}`, async () => {
-        const { json, code, stdout } = await memstep("scan", [expected.file], { cwd: folder });
+        const { json, code, stdout } = await memstep("scan", [expected.file], { cwd: folder, env: starved && STARVED });
         const check = (holds: unknown, what: string) => assert.ok(holds, `${what} is wrong:\n${stdout.slice(-1500)}`);
         assert.deepEqual(json.notices, []);
         check(json.verdict === expected.verdict && code === Number(expected.verdict !== "clean"), "the verdict");

@@ -16,7 +16,9 @@ export function plateauNote({ holder, trend, device, lines }: Growth): Note {
   if (holder?.bound) {
     const { entries, bytes, reason } = holder.bound;
     if (bytes === null) return { kind: "plateau", message: `${subject} levels off at ${reason}.`, ...place };
-    const message = `${subject} levels off at ${formatBytes(bytes)}: ${formatCount(entries)} entries, by ${reason}.`;
+    const message =
+      `${subject} levels off at ${formatBytes(bytes)}: ${formatCount(entries)} entries, by ${reason}.` +
+      (bytes > (device.availableBytes ?? Infinity) ? ` That is more than ${device.device} has.` : "");
     return { kind: "plateau", message, ...place, levelsOffAtBytes: bytes };
   }
   const message =

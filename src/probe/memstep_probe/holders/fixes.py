@@ -8,7 +8,7 @@ from ..lines.loading import sources
 from ..lines.places import place_record, source_line
 from ..records import Record
 from .keeping import ADDING_METHODS
-from .statements import Statement, last_name, names_read, statements_in
+from .statements import Statement, last_name, names_along, names_read, statements_in
 
 _TAKES_NUMBERS_TOO = {"len", "sum", "min", "max", "print", "float", "round", "abs"}
 
@@ -27,6 +27,8 @@ class Kept:
 
 def _stored_value(statement: Statement, name: str | None) -> ast.expr | None:
     node = statement.node
+    if statement.targets() and not any(name in names_along(target) for target in statement.targets()):
+        return None  # It replaces something around the holder, such as a whole table.
     if isinstance(node, ast.AugAssign):
         return node.value.elts[0] if isinstance(node.value, ast.List) and len(node.value.elts) == 1 else node.value
     if isinstance(node, ast.Assign) and len(statement.targets()) == 1:

@@ -256,7 +256,10 @@ class Heap:
             with suppress(RuntimeError):
                 self._enqueue(queue, getattr(holder, "data", None), holder)
         elif role is _Role.ARRAY:
-            self._enqueue(queue, sys.modules["numpy"].ndarray.base.__get__(holder), holder)
+            array_type = sys.modules["numpy"].ndarray
+            objects = array_type.flat.__get__(holder) if array_type.dtype.__get__(holder).kind == "O" else ()
+            for value in chain([array_type.base.__get__(holder)], objects):
+                self._enqueue(queue, value, holder)
 
     def _claim(self, addresses: list[int], owner: Any) -> None:
         for address in addresses:

@@ -25,6 +25,7 @@ _HARMLESS_GETTERS = {
     "args",
     "tb_next",
 }
+_TENSOR_LINKS = ("grad_fn", "_backward_hooks", "_post_accumulate_grad_hooks")
 _MAX_KEY_LENGTH = 40
 _REPEATS_SHOWN = 2
 
@@ -84,8 +85,9 @@ def _label(holder: Any, value: Any) -> str:
     if tensors.is_tensor(holder):
         if tensors.gradient(holder) is value:
             return ".grad"
-        if tensors.read(holder, "grad_fn") is value:
-            return ".grad_fn"
+        for name in _TENSOR_LINKS:
+            if hasattr(tensors.tensor_base(), name) and tensors.read(holder, name) is value:
+                return f".{name}"
     frame = holder.gi_frame if type(holder) is types.GeneratorType else holder
     if type(frame) is types.FrameType:
         name = next((name for name, each in variables(frame).items() if each is value), None)
@@ -98,7 +100,10 @@ def _label(holder: Any, value: Any) -> str:
             return f".{name}"
     if isinstance(holder, type) and type(value) is dict:
         return ".__dict__"
-    return ".base" if type(holder).__name__ == "ndarray" else ""
+    array_type: Any = getattr(sys.modules.get("numpy"), "ndarray", ())
+    if issubclass(type(holder), array_type):
+        return ".base" if array_type.base.__get__(holder) is value else "[*]"
+    return ""
 
 
 def _parameter_label(function: types.FunctionType, table: str, index: int) -> str:
@@ -115,7 +120,9 @@ def steps_of(path: list[Any], varying: Container[int] = ()) -> list[Step]:
         owner, holder, value = path[index - 2 : index + 1]
         label, previous = _label(holder, value), steps[-1].label
         in_module = previous in _MODULE_TABLES and any(map(is_torch_module, path[max(0, index - 3) : index - 1]))
-        is_table = previous == ".__dict__" or in_module
+        # Attributes that are made up as the program runs, as `snapshot_12` is, are entries like any others.
+        is_numbered = id(holder) in varying and previous != "._modules" and label[:-2][-1:].isdigit()
+        is_table = (previous == ".__dict__" or in_module) and not is_numbered
         if (
             previous in (".__closure__", ".__defaults__")
             and type(owner) is types.FunctionType

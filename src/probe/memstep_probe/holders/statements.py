@@ -108,10 +108,15 @@ class Statements:
     def is_carried(self, name: str) -> bool | None:
         """Whether each value of `name` is made from the one before. None when the loop never assigns to it."""
         ran = self.ran()
+        ran = [each for each in ran if not any(map(_is_slice, each.targets()))]  # That only changes it in place.
         scopes = {statement.scope for statement in ran if statement.assigns(name)}
         if not scopes:
             return None
         return any(_flows_into_itself(name, [each for each in ran if each.scope is scope]) for scope in scopes)
+
+
+def _is_slice(target: ast.expr) -> bool:
+    return isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice)
 
 
 def _flows_into_itself(name: str, statements: list[Statement]) -> bool:

@@ -46,7 +46,7 @@ def addresses(tensor: Any) -> list[int]:
     found = []
     for part in _SPARSE_PARTS:
         try:
-            found.append(getattr(base, part)(tensor).data_ptr())
+            found += addresses(getattr(base, part)(tensor))
         except RuntimeError:
             continue
     return found
