@@ -1,6 +1,7 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import { spawn, type ChildProcess } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { SamplingProxy } from "../debug/proxy";
 import { Requester } from "../debug/requester";
 import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
@@ -23,6 +24,7 @@ import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { Sources } from "./sources";
 
 const SHUTDOWN_MS = 2000;
+const START_POLL_MS = 15;
 
 export interface DebugSessionOptions {
   distDir: string;
@@ -214,6 +216,7 @@ export class DebugSession implements Inspector {
       memoryLimits,
       everyLine: launch.everyLine,
     });
+    void this.watchStart(folder);
     proxy.fromClient({ ...request, arguments: debugpyLaunchArguments(launch, resolved, probeEnv) });
   }
 
@@ -241,13 +244,25 @@ export class DebugSession implements Inspector {
       this.endProgram();
     }
     if (event.event === "initialized") this.hasConnected = true;
-    if (event.event === "exited" && !this.hasConnected) {
-      // debugpy would wait a minute for it.
-      this.running?.proxy.adapter.close(`The program ${this.failure ?? "ended"} before the debugger had connected.`);
-    }
+    if (event.event === "exited") this.failStart();
     if (event.event === "stopped" || event.event === "terminated") this.announceStop();
     if (event.event === "terminated") this.terminated = true;
     return !isDebugpyChatter(event);
+  }
+
+  /** debugpy reports nothing of a program that dies before it has connected, and waits a minute for it. */
+  private async watchStart(folder: ProbeFolder): Promise<void> {
+    // One that was never seen alive may be in a container, under another id.
+    for (let wasAlive = false; !this.hasConnected && !this.disposal; await sleep(START_POLL_MS)) {
+      const isAlive = folder.pids.some((pid) => signalGroup(pid, 0));
+      if (wasAlive && !isAlive) return this.failStart();
+      wasAlive = isAlive;
+    }
+  }
+
+  private failStart(): void {
+    if (this.hasConnected) return;
+    this.running?.proxy.adapter.close(`The program ${this.failure ?? "ended"} before the debugger had connected.`);
   }
 
   /** A program that is stuck in native code outlives its adapter, and workers outlive a program that crashed. */

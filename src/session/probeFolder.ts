@@ -47,6 +47,11 @@ export class ProbeFolder {
     rmSync(join(this.path, word), { force: true });
   }
 
+  /** The processes whose probe has made its file. */
+  get pids(): number[] {
+    return [...this.tails.keys()].map((name) => parseInt(name));
+  }
+
   /** Delivers every record that has been written so far. */
   drain(): void {
     // Delivering a record may drain again, and the order must hold.

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeEntry } from "../../src/model/recordingFile";
@@ -11,13 +11,14 @@ import { distDir, newFolder, python, writeScript } from "../support/programs";
 
 const ROUNDS = Number(process.env.TEST_FAULT_ROUNDS ?? 200);
 const SEED = Number(process.env.TEST_FAULT_SEED ?? 8);
-const PATIENCE_MS = 40_000;
+/** debugpy waits a minute for a program that dies in its first moments, before the probe has named it. */
+const PATIENCE_MS = 90_000;
 
 const script = writeScript(
-  `import subprocess, sys
+  `import subprocess, sys, time
 worker = subprocess.Popen(["sleep", "600"])
 while sys.argv[1] == "runs":
-    pass
+    time.sleep(0.01)
 count = 0
 while True:
     count += 1
@@ -35,7 +36,7 @@ function read(file: string): string {
 }
 
 async function until<T>(look: () => T): Promise<T> {
-  for (const deadline = Date.now() + PATIENCE_MS; !look() && Date.now() < deadline;) await sleep(10);
+  for (const deadline = Date.now() + PATIENCE_MS; !look() && Date.now() < deadline;) await sleep(25);
   return look();
 }
 
@@ -131,6 +132,18 @@ test(
     await Promise.all(rounds);
   },
 );
+
+test("a program that dies while the debugger connects is reported, with no wait for debugpy's time limit", async () => {
+  const folder = dirname(
+    writeScript(
+      'import os, sys, time\nif "--connect" in sys.orig_argv:\n    time.sleep(2)\n    os._exit(3)\n',
+      "sitecustomize.py",
+    ),
+  );
+  const session = start(1, { prefix: ["env", `PYTHONPATH=${folder}`] });
+  await session.finish();
+  assert.match(session.errors(), /before the debugger had connected/);
+});
 
 test("5,000 steps in a row lose no sample, in each of two sessions at once", async () => {
   const sessions = [start(5000), start(5000)];
