@@ -16,6 +16,12 @@ def execute(statement):
     exec(compile(ast.Module([statement], []), sys.argv[1], "exec"), namespace)
 
 
+def times(event):
+    unit = "ns" if hasattr(event, "start_ns") else "us"  # Before PyTorch 2.4.
+    start = getattr(event, f"start_{unit}")()
+    return start, start + getattr(event, f"duration_{unit}")()
+
+
 if torch.cuda.is_available():
     torch.cuda.init()
     devices = range(torch.cuda.device_count())
@@ -35,6 +41,7 @@ else:
     events = profile.profiler.kineto_results.events()
     for span in events:
         if span.name().startswith("line "):
-            inside = [e for e in events if e.name() == "[memory]" and span.start_ns() <= e.start_ns() <= span.end_ns()]
+            start, end = times(span)
+            inside = [e for e in events if e.name() == "[memory]" and start <= times(e)[0] <= end]
             rows.append({"line": int(span.name()[5:]), "device": "cpu", "deltaBytes": sum(e.nbytes() for e in inside)})
 print(json.dumps(rows))

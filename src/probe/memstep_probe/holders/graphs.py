@@ -18,10 +18,11 @@ def _shows_packed_values() -> bool:
 def watch_for_saved_tensor_hooks() -> None:
     """An older PyTorch shows a saved tensor only by unpacking it. That runs no code until a hook has been used."""
 
-    def watch(graph: Any) -> None:
+    def watch(_: Any) -> None:
         global _unpacking_is_harmless
         if _shows_packed_values():
             return
+        graph = sys.modules["torch.autograd.graph"]
         plain_enter, _unpacking_is_harmless = graph.saved_tensors_hooks.__enter__, True
 
         def enter(hooks: object) -> Any:
@@ -31,7 +32,7 @@ def watch_for_saved_tensor_hooks() -> None:
 
         graph.saved_tensors_hooks.__enter__ = enter
 
-    imports.when_defined("torch.autograd.graph", "saved_tensors_hooks", watch)
+    imports.when_defined("torch.optim", "SGD", watch)  # By then autograd is whole.
 
 
 @cache
