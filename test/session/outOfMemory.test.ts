@@ -12,6 +12,10 @@ test("the debugger accounts for an uncaught error at its line", async (t) => {
   const d = await debug(t, script, []);
   const { reason, stoppedAt } = await d.stopped();
   assert.deepEqual([reason, stoppedAt!.line], ["exception", lineOf(script, "block = ")]);
+  assert.deepEqual(
+    (await d.client.request("threads", {})).threads.map((each) => each.name),
+    ["MainThread"],
+  );
   const { largest, ...oom } = d.recording.oom!;
   assert.deepEqual([oom.device, largest[0]!.holder, largest[0]!.bytes], [device, "kept[*]", 48 * MiB]);
   assert.equal(explainOutOfMemory(d.recording.oom!).cause, "stepTooLarge");

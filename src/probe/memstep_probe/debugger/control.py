@@ -3,7 +3,7 @@
 import ctypes
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Any
@@ -50,6 +50,13 @@ class Stopper:
         finally:
             self._shown = self.cause = None
         return bool(info.pydev_step_cmd != NO_STEP)
+
+
+def start_debugger_thread(work: Callable[[], None]) -> None:
+    """Marked as pydevd marks its own, which it neither shows nor stops."""
+    thread = threading.Thread(target=work, name="memstep", daemon=True)
+    vars(thread).update(is_pydev_daemon_thread=True, pydev_do_not_trace=True)
+    thread.start()
 
 
 def stop_at_exception(frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:

@@ -23,7 +23,7 @@ from ..record.recorder import Recorder
 from ..records import Record
 from ..usercode import PROBE_FOLDER
 from . import tensor_view
-from .control import Stopper
+from .control import Stopper, start_debugger_thread
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .memory_breaks import MemoryBreaks
@@ -55,7 +55,9 @@ class DebugSession:
         finder = LoopFinder()
         self._meter = StopMeter(devices, history)
         self._stopper = Stopper()
-        self._recorder = Recorder(devices, history, origins, finder, bool(settings.get("everyLine")))
+        self._recorder = Recorder(
+            devices, history, origins, finder, bool(settings.get("everyLine")), start_debugger_thread
+        )
         self._recorder.on_floors = out_of_memory.iteration_ended
         self._out_of_memory = out_of_memory
         out_of_memory.on_failed_request = FailingLine(out_of_memory.report).expect_error

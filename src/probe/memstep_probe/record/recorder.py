@@ -29,9 +29,20 @@ _MAX_DETAIL_STEPS = 500
 _DETAIL_SPACING = 1.15
 
 
+def _start_unlisted_thread(work: Callable[[], None]) -> None:
+    """Unknown to `threading`, so that the program's list of threads is its own."""
+    _thread.start_new_thread(work, ())
+
+
 class Recorder:
     def __init__(
-        self, devices: Devices, history: History, origins: Origins, finder: LoopFinder, every_line: bool
+        self,
+        devices: Devices,
+        history: History,
+        origins: Origins,
+        finder: LoopFinder,
+        every_line: bool,
+        start_thread: Callable[[Callable[[], None]], None] = _start_unlisted_thread,
     ) -> None:
         self.origins = origins
         self._devices = devices
@@ -54,8 +65,7 @@ class Recorder:
         self.meter.on_finish = self._line_finished
         self.start()
         exits.register(self._end)
-        # Unknown to `threading`, so that the program's list of threads is its own.
-        _thread.start_new_thread(self._write_regularly, ())
+        start_thread(self._write_regularly)
 
     def start(self) -> None:
         self._finder.start(self)
