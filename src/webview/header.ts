@@ -93,7 +93,7 @@ function isJudgedByStops({ kind, timelines }: Recording): boolean {
 
 function statusText({ ended, scanProgress, fromSnapshot }: Recording, state: HeaderState): string {
   if (fromSnapshot) return "PyTorch snapshot";
-  if (state.readOnly) return ended ? "recording" : "unfinished recording";
+  if (state.readOnly) return ended ? "saved recording" : "unfinished recording";
   if (state.fromFile) return ended ? "from a file" : "following a file";
   if (ended) return "ended";
   return scanProgress ? "scanning" : state.paused ? "paused" : "live";

@@ -66,7 +66,7 @@ export class SourceView {
     const scaleBytes = measured.reduce((most, each) => Math.max(most, Math.abs(each.deltaBytes), each.peakBytes), 1);
     for (const { row, hint, deltaBytes, peakBytes } of measured) {
       row.node.dataset.tone = hint.tone;
-      row.hint.textContent = hint.text;
+      row.hint.textContent = row.hint.title = hint.text;
       row.bar.style.width = deltaBytes === 0 ? "0" : `max(2px, ${(100 * Math.abs(deltaBytes)) / scaleBytes}%)`;
       row.peakBar.style.width = `${(100 * peakBytes) / scaleBytes}%`;
     }

@@ -131,6 +131,8 @@ describe("the page of saved, compared and distributed runs", () => {
       await panel.text(".rank-list"),
       /150\.0 MiB none Rank 1 cuda:1 150\.0 MiB 200\.0 MiB \+1\.0 MiB Rank 2/,
     );
+    await panel.page.setViewportSize({ width: 300, height: 700 });
+    assert.deepEqual(await panel.overflowing(), []);
     await panel.button("Rank 2").focus();
     await panel.add({ type: "notice", message: "The run goes on." });
     await panel.page.keyboard.press("Enter");
