@@ -36,14 +36,12 @@ export interface TensorGroup {
   tensors: LiveTensor[];
 }
 
-/** The root, which holds every tensor that passes the filter. */
+/** The root, which holds every tensor that passes the filter. `tensors` must not change between calls. */
 export function tensorTree(tensors: LiveTensor[], options: TreeOptions): TensorGroup {
   const { groupBy, sortBy = "bytes", reversed = false, filter = "" } = options;
   const root = emptyGroup("", "", null);
   const groupOf = groupFinder(root, groupBy);
-  for (const tensor of sortTensors(filterTensors(tensors, filter), sortBy, reversed)) {
-    groupOf(tensor).tensors.push(tensor);
-  }
+  for (const tensor of arranged(tensors, sortBy, reversed, filter)) groupOf(tensor).tensors.push(tensor);
   const byLabel = sortBy === "name" || (sortBy === "line" && groupBy === "line");
   const direction = reversed && (byLabel || sortBy === "bytes") ? -1 : 1;
   total(root, (a, b) => direction * (byLabel ? labelOrder.compare(a.label, b.label) : b.bytes - a.bytes));
@@ -67,55 +65,54 @@ export function pinningWarning({ viewedBytes, bytes }: LiveTensor): string | nul
 
 const labelOrder = new Intl.Collator("en", { numeric: true });
 
-/** Keeps each tensor's value, since a list of 100,000 is filtered anew at every keystroke. */
-function remembered<Value>(compute: (tensor: LiveTensor) => Value): (tensor: LiveTensor) => Value {
-  const values = new WeakMap<LiveTensor, Value>();
-  return (tensor) => {
-    let value = values.get(tensor);
-    if (value === undefined) values.set(tensor, (value = compute(tensor)));
-    return value;
-  };
+/** What is worked out once for each list, since one of 100,000 is arranged anew at every keystroke. */
+interface ListIndex {
+  searchTexts?: string[];
+  orders: Partial<Record<SortKey, number[]>>;
+}
+const indexes = new WeakMap<LiveTensor[], ListIndex>();
+
+function arranged(tensors: LiveTensor[], sortBy: SortKey, reversed: boolean, filter: string): LiveTensor[] {
+  const index = indexes.get(tensors) ?? { orders: {} };
+  indexes.set(tensors, index);
+  let order = (index.orders[sortBy] ??= sortedPositions(tensors, sortBy));
+  for (const word of filter.toLowerCase().split(/\s+/).filter(Boolean)) {
+    const texts = (index.searchTexts ??= tensors.map(searchText));
+    order = order.filter((position) => texts[position]?.includes(word));
+  }
+  const found = order.map((position) => tensors[position] as LiveTensor);
+  return reversed ? found.reverse() : found;
 }
 
-const searchText = remembered((tensor) => {
+function searchText(tensor: LiveTensor): string {
   const { module, role, dtype, allocatedAt, viewedBytes } = tensor;
   const line = allocatedAt && placeLabel(allocatedAt);
   const view = viewedBytes === undefined ? "" : PINNING_FILTER;
   return [tensorLabel(tensor), module, ROLE_LABELS[role], shapeLabel(tensor), dtype, line, view]
     .join("\n")
     .toLowerCase();
-});
-
-function filterTensors(tensors: LiveTensor[], filter: string): LiveTensor[] {
-  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return tensors;
-  return tensors.filter((tensor) => {
-    const text = searchText(tensor);
-    return words.every((word) => text.includes(word));
-  });
 }
 
 const UNKNOWN_LAST = "\uffff";
 
-/** Puts `blocks[2]` before `blocks[10]`, many times faster than a collator. */
+/** Puts `blocks[2]` before `blocks[10]`, by a digit for each number's length. A collator is many times slower. */
 function naturalKey(text: string | null): string {
-  return text?.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(10, "0")) ?? UNKNOWN_LAST;
+  return text?.toLowerCase().replace(/\d+/g, (digits) => Math.min(digits.length, 9) + digits) ?? UNKNOWN_LAST;
 }
 
 const SORT_VALUES: Record<SortKey, (tensor: LiveTensor) => number | string> = {
   bytes: ({ bytes }) => -bytes,
-  name: remembered(({ name }) => naturalKey(name)),
+  name: ({ name }) => naturalKey(name),
   shape: ({ shape }) => -(shape?.reduce((elements, size) => elements * size, 1) ?? -1),
   dtype: ({ dtype }) => dtype ?? UNKNOWN_LAST,
-  line: remembered(({ allocatedAt }) => naturalKey(allocatedAt && placeLabel(allocatedAt))),
+  line: ({ allocatedAt }) => naturalKey(allocatedAt && placeLabel(allocatedAt)),
 };
 
-function sortTensors(tensors: LiveTensor[], sortBy: SortKey, reversed: boolean): LiveTensor[] {
-  const direction = reversed ? -1 : 1;
+function sortedPositions(tensors: LiveTensor[], sortBy: SortKey): number[] {
   return tensors
-    .map((tensor) => ({ tensor, value: SORT_VALUES[sortBy](tensor) }))
-    .sort((a, b) => direction * (Number(a.value > b.value) - Number(a.value < b.value)))
-    .map(({ tensor }) => tensor);
+    .map((tensor, position) => ({ position, value: SORT_VALUES[sortBy](tensor) }))
+    .sort((a, b) => (a.value < b.value ? -1 : a.value > b.value ? 1 : 0))
+    .map(({ position }) => position);
 }
 
 function emptyGroup(key: string, label: string, place: Place | null): TensorGroup {

@@ -92,7 +92,10 @@ export class PeakView {
     const lines = [lineLabel(allocatedAt), formatBytes(bytes), ...(this.hasRoles ? [ROLE_LABELS[role]] : [])];
     const text = allocatedAt && this.quoter?.textAt(allocatedAt);
     const title = [lines.join(" · "), text].filter(Boolean).join("\n");
-    const tile = colored(element("div", { class: allocatedAt ? "tile linked" : "tile", title }), this.hasRoles ? roleColor(role) : "--series-1");
+    const tile = colored(
+      element("div", { class: allocatedAt ? "tile linked" : "tile", title }),
+      this.hasRoles ? roleColor(role) : "--series-1",
+    );
     if (width >= LABELLED_TILE.width && height >= LABELLED_TILE.height) {
       const fitting = height >= 1.6 * LABELLED_TILE.height ? lines : lines.slice(0, 2);
       fill(tile, ...fitting.map((line) => element("div", {}, element("bdi", {}, line))));
