@@ -37,5 +37,6 @@ for (const command of [scanCommand, runCommand, stepsCommand, reportCommand, com
 memstep.parseAsync().catch((error: Error) => {
   if (error instanceof UserError) remark(error.message);
   else if (!(error instanceof CommanderError)) console.error(error);
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : COULD_NOT_RUN;
+  // A file that cannot be written does not hide how the program ended.
+  process.exitCode ||= error instanceof CommanderError && error.exitCode === 0 ? 0 : COULD_NOT_RUN;
 });

@@ -57,8 +57,10 @@ export function checkOutputs(outputs: Outputs, inputs: string[] = []): void {
     try {
       const stats = statSync(path, { throwIfNoEntry: false });
       if (stats?.isDirectory()) throw new Error("a folder");
-      if (stats?.isFile() !== false) taken.add(path);
-      if (file !== STANDARD_OUTPUT) accessSync(stats ? path : dirname(path), constants.W_OK);
+      // A file is saved by replacing it, which its folder must allow.
+      const isStream = stats?.isFile() === false || file.startsWith("/dev/");
+      if (!isStream) taken.add(path);
+      if (file !== STANDARD_OUTPUT) accessSync(isStream ? path : dirname(path), constants.W_OK);
     } catch {
       throw new UserError(`--${format} cannot write ${path}. Name a file in a folder that you can write to.`);
     }
