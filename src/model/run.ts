@@ -74,9 +74,11 @@ export function lineTotalKey({ file, line, device, rank }: LineTotal): string {
 }
 
 function merged(earlier: TimelinePoint, later: TimelinePoint): TimelinePoint {
-  const floors = [earlier.floorBytes, later.floorBytes].filter((bytes) => bytes !== null);
-  const floorBytes = floors.length ? Math.min(...floors) : null;
-  return { ...later, floorBytes, peakBytes: Math.max(earlier.peakBytes, later.peakBytes) };
+  const { iteration, seconds, allocatedBytes, reservedBytes } = later;
+  const floor = later.floorBytes ?? earlier.floorBytes;
+  const floorBytes = floor === null ? null : Math.min(floor, earlier.floorBytes ?? floor);
+  const peakBytes = Math.max(earlier.peakBytes, later.peakBytes);
+  return { iteration, seconds, allocatedBytes, floorBytes, peakBytes, reservedBytes };
 }
 
 /** Merges points that are close in time, which keeps every peak and floor, and covers the run evenly. */

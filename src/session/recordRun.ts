@@ -12,6 +12,8 @@ export async function recordRun(run: {
   launch: Launch;
   recorder: Recorder;
   output: Output;
+  /** Spends more on learning which line a rise of the floor is owed to. */
+  namesGrowth?: boolean;
 }): Promise<Program> {
   const { launch, recorder } = run;
   const resolved = await resolveLaunch(launch);
@@ -21,7 +23,7 @@ export async function recordRun(run: {
   const program = await startProgram({
     ...run,
     resolved,
-    probeSettings: { mode: "run", everyLine: launch.everyLine },
+    probeSettings: { mode: "run", everyLine: launch.everyLine, namesGrowth: run.namesGrowth },
     onRecord(record, pid) {
       sources.onRecord(record);
       entries.onRecord(record, pid);

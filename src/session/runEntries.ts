@@ -38,6 +38,9 @@ export class RunEntries {
       case "iterationDetail":
         this.giveRank([record.detail], pid);
         return record.detail.steps;
+      case "growth":
+        this.giveRank([record.growth], pid);
+        return record.growth.lines;
       case "loop":
         return [record.loop];
       case "peak":

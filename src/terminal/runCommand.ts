@@ -32,7 +32,7 @@ export function runCommand(distDir: string): ProgramCommand {
       const recorder = new Recorder();
       if (options.out) keepJournal(recorder, options.out);
       recorder.onEntry((entry) => entry.type === "notice" && remark(entry.message));
-      const run = { distDir, launch, recorder, output: "inherit" } as const;
+      const run = { distDir, launch, recorder, output: "inherit", namesGrowth: limits !== undefined } as const;
       const program = await recordRun(run);
       for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) {
         // On Windows the program shares the console, and gets Ctrl+C itself.

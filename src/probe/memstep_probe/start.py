@@ -83,12 +83,16 @@ def _start_scan(settings: Settings, devices: Devices, history: History) -> None:
 
 
 def _start_run(settings: Settings, devices: Devices, history: History) -> None:
+    from .record.growth_lines import GrowthLines
     from .record.recorder import Recorder
 
-    origins = Origins(devices, history, Budget(0.5, 0.05), Budget(0.02, 0.004))
+    # A run that is held to a limit must name the line that grows. This is spent only while the floor rises.
+    later = Budget(2, 0.03) if settings.get("namesGrowth") else Budget(0.02, 0.004)
+    origins = Origins(devices, history, Budget(0.5, 0.05), later)
     out_of_memory = _watch_for_out_of_memory(devices, origins)
     recorder = Recorder(devices, history, origins, LoopFinder(), bool(settings.get("everyLine")))
     recorder.on_floors = out_of_memory.iteration_ended
+    recorder.on_iteration = GrowthLines(origins).iteration_ended
 
 
 def start(settings: Settings) -> None:

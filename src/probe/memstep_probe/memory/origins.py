@@ -52,6 +52,11 @@ class Origins:
         return self._running.get(get_ident(), self._latest) if self.following else None
 
     @property
+    def ledgers(self) -> list[Ledger]:
+        """As of the latest `update`."""
+        return self._ledgers.all
+
+    @property
     def next_line_number(self) -> int:
         return self._lines + 1
 

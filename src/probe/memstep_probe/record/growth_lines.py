@@ -1,0 +1,66 @@
+"""Which lines the floor's rise is owed to, from the iterations in which every block's line is known anyway."""
+
+from collections import Counter, deque
+from time import perf_counter
+from types import FrameType
+
+from .. import exits, records
+from ..lines.places import place_record
+from ..lines.sites import Place
+from ..memory.ledger import Ledger
+from ..memory.origins import Origins
+
+_WARM_UP_ITERATIONS = 2
+_ITERATIONS_KEPT = 50
+_LINES_KEPT = 10
+_WRITE_SECONDS = 10
+
+ByLine = Counter[Place | None]
+
+
+def _live_bytes(ledger: Ledger) -> ByLine:
+    totals: ByLine = Counter()
+    for origin, (_, size) in ledger.live.items():
+        totals[origin.place] += size
+    return totals
+
+
+class GrowthLines:
+    def __init__(self, origins: Origins) -> None:
+        self._origins = origins
+        self._iterations = 0
+        self._window: int | None = None
+        self._earlier: dict[str, ByLine] = {}
+        self._changes: dict[str, deque[ByLine]] = {}
+        self._unwritten: set[str] = set()
+        self._written_at = perf_counter()
+        exits.register(self._write)
+
+    def iteration_ended(self, frame: FrameType) -> None:
+        self._iterations += 1
+        window = self._origins.pauses if self._origins.following else None
+        # Only after a whole followed iteration does each block that the next will replace have its line.
+        is_known = window is not None and window == self._window and self._iterations > _WARM_UP_ITERATIONS
+        self._window = window
+        now = {ledger.allocator.name: _live_bytes(ledger) for ledger in self._origins.ledgers} if is_known else {}
+        for device in now.keys() & self._earlier.keys():
+            change = now[device].copy()
+            change.subtract(self._earlier[device])
+            # A line that replaces blocks of unknown origin, as in a ring buffer, would seem to grow.
+            if change[None] >= 0:
+                self._changes.setdefault(device, deque(maxlen=_ITERATIONS_KEPT)).append(change)
+                self._unwritten.add(device)
+        self._earlier = now
+        if self._unwritten and perf_counter() > self._written_at + _WRITE_SECONDS:
+            self._write()
+
+    def _write(self) -> None:
+        self._written_at = perf_counter()
+        while self._unwritten:
+            device = self._unwritten.pop()
+            total: ByLine = Counter()
+            for change in self._changes[device]:
+                total.update(change)
+            rises = [(place_record(place), size) for place, size in (+total).most_common(_LINES_KEPT)]
+            growth = {"device": device, **records.rank(), "iterations": len(self._changes[device])}
+            records.write("growth", growth={**growth, "lines": [{**at, "bytes": size} for at, size in rises if at]})
