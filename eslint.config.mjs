@@ -20,9 +20,13 @@ const MAY_IMPORT = {
 const RUNS_IN_BROWSER = ["model", "analysis", "webview"];
 
 function importRules(folder, allowed) {
+  // By name, since `../` in a subfolder stays inside the folder.
+  const others = [...Object.keys(MAY_IMPORT), "cli", "extension"].filter(
+    (name) => name !== folder && !allowed.includes(name),
+  );
   const patterns = [
     {
-      regex: `^\\.\\./(?!(${allowed.join("|")})(/|$))`,
+      regex: `^(\\.\\./)+(?!(${allowed.join("|")})$)(${others.join("|")})(/|$)`,
       message: `src/${folder} may import: ${allowed.join(", ") || "nothing"}.`,
     },
   ];
