@@ -96,7 +96,7 @@ async function memory(editor: Workbench): Promise<void> {
   await editor.panel.locator(".tab", { hasText: "Memory" }).click();
 }
 
-async function comparison(editor: Workbench): Promise<void> {
+async function compare(editor: Workbench): Promise<void> {
   const ended = () => editor.expectText(editor.panel.locator("header .status"), /ended/, 120);
   await editor.openFile("leaky_metric.py");
   await editor.command("View: Toggle Primary Side Bar Visibility");
@@ -115,7 +115,7 @@ async function comparison(editor: Workbench): Promise<void> {
 }
 
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ stepping, scan, recording, memory, comparison })) {
+  for (const [name, scene] of Object.entries({ stepping, scan, recording, memory, compare })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, { width: 1440, height: 760 }, 1.5);

@@ -3,13 +3,17 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { eventually, root } from "./support/setup";
+import { readSnapshot } from "../../src/formats/snapshotReader";
+import { writeSnapshot } from "../../src/formats/snapshotWriter";
+import { openRecording } from "../../src/session/openRecording";
+import { eventually, root, writeFiles } from "./support/setup";
 import { Workbench } from "./support/workbench";
 
 const scanned = (name: string, preLaunchTask: string) => {
   return { name, type: "memstep", request: "launch", program: "made.py", preLaunchTask };
 };
 const task = (label: string, command: string) => ({ label, type: "shell", command });
+const SETTINGS = { "memstep.pathMappings": [{ remoteRoot: "/cluster/job", localRoot: "${workspaceFolder}" }] };
 const FILES = {
   ".vscode/launch.json": { configurations: [scanned("Leaking", "copy"), scanned("Mended", "mend")] },
   ".vscode/tasks.json": {
@@ -35,7 +39,7 @@ describe("saving, comparing and sharing in the editor", () => {
   };
 
   before(async () => {
-    editor = await Workbench.open({ programs: "test/editor/programs", files: FILES });
+    editor = await Workbench.open({ programs: "test/editor/programs", files: FILES, settings: SETTINGS });
     await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   });
   after(() => editor.close());
@@ -59,8 +63,8 @@ describe("saving, comparing and sharing in the editor", () => {
     await scan("Mended", "clean");
     await editor.command("Memstep: Compare Runs");
     await editor.expectText(
-      editor.quickInput.locator(".monaco-list"),
-      /^made\.py [^·]* Scanned · [^/]*Leak found A rec/,
+      editor.quickInput.locator(".monaco-list-row"),
+      /^made\.py[^·]* Scanned · [^/]*Leak found A rec/,
     );
     await editor.pickRow("Leak found").click();
     await editor.panel.locator('.tab[aria-pressed="true"]', { hasText: "Compare" }).waitFor();
@@ -85,6 +89,17 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.command("View: Close All Editors");
   });
 
+  step("a recording from another machine reveals its lines by the path mappings", async () => {
+    const { workspace } = editor.server;
+    const moved = readFileSync(inWorkspace("leaking.memstep"), "utf8").replaceAll(workspace, "/cluster/job");
+    writeFiles(workspace, { "report.memstep": moved });
+    await editor.command("Memstep: Open Recording or Snapshot");
+    await editor.answerPath(/open one file/, inWorkspace("report.memstep"));
+    await editor.panel.getByRole("button", { name: "made.py:20" }).click();
+    await editor.expectCursorOnLine(20);
+    await editor.command("View: Close All Editors");
+  });
+
   step("a recent run opens in a tab, until the recent runs are deleted", async () => {
     await editor.command("Memstep: Open Recent Run");
     await editor.pickRow("No leak found").click();
@@ -92,7 +107,7 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.command("Memstep: Delete Recent Runs");
     await editor.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
     await editor.command("Memstep: Open Recent Run");
-    await editor.expectText(editor.quickInput.locator(".monaco-list"), /^A recording or PyTorch snapshot on disk…$/);
+    await editor.expectText(editor.quickInput.locator(".monaco-list-row"), /^A recording or PyTorch snapshot on disk…$/);
   });
 });
 
@@ -102,8 +117,9 @@ describe("an untrusted workspace with no Python", () => {
   const recorded = readFileSync(join(root, "test/programs/version-1.memstep"), "utf8");
 
   before(async () => {
+    const snapshot = writeSnapshot(openRecording([join(root, "test/programs/version-1.memstep")], { readSnapshot }));
     const newer = recorded.replace(/"version": ?1/, '"version":99');
-    const files = { "node-0.memstep": recorded, "node-1.memstep": recorded, "newer.memstep": newer };
+    const files = { "node-0.memstep": recorded, "node-1.memstep": recorded, "newer.memstep": newer, "dumped.pickle": snapshot };
     editor = await Workbench.open({ programs: "test/editor/programs", files, trusted: false, interpreter: "none" });
   });
   after(() => editor.close());
@@ -123,9 +139,16 @@ describe("an untrusted workspace with no Python", () => {
     await editor.command("View: Close All Editors");
   });
 
+  step("opens a PyTorch snapshot", async () => {
+    await editor.explorerMenu(["dumped.pickle"], /Open Recording or Snapshot/);
+    await editor.expectText(editor.panel.locator("header .status"), /PyTorch snapshot/);
+    await editor.command("View: Close All Editors");
+  });
+
   step("says why a file does not open", async () => {
     await (await editor.explorerItem("newer.memstep")).dblclick();
-    await editor.expectText(editor.page.locator(".editor-instance"), /has format 99.*Update Memstep/);
+    await editor.expectText(editor.page.getByRole("dialog"), /has format 99.*Update Memstep/);
+    await editor.page.getByRole("dialog").getByRole("button", { name: "OK" }).click();
   });
 
   step("runs nothing, and says why", async () => {

@@ -36,6 +36,7 @@ function debugged(context: TestContext, shown = new ShownRecording(), inspection
       recorder.add({ type: "inventory", inventory });
       return inventory;
     },
+    measurePeak: async () => undefined,
     holdersOf: async () => [],
     mark: async () => void asked.push("mark"),
   });
@@ -77,6 +78,21 @@ test("a stop needs one inventory, and another after a mark or the console", asyn
   assert.equal(inspection.isCurrent, false);
   await inspection.current();
   assert.deepEqual(asked, ["inventory", "mark", "inventory", "inventory"]);
+});
+
+test("a peak that the program stops short of is an error", async (context) => {
+  const { recorder, inspection, stop, request } = debugged(context);
+  const measure = (onTheWay: () => void) => {
+    const measured = inspection.measurePeak();
+    request("continue");
+    onTheWay();
+    stop();
+    return measured;
+  };
+  const peak = { device: "cpu", peakBytes: 0, place: null, withinLines: false, shares: [] };
+  stop();
+  await measure(() => recorder.add({ type: "peak", peak }));
+  await assert.rejects(measure(() => undefined), /before a whole iteration/);
 });
 
 test("of two sessions, the one that is shown is asked, until it ends", async (context) => {
@@ -121,12 +137,9 @@ test("a hover says what its line allocated and what lives on, with names as text
   const inventory = inventoryOf(tensors, { allocatedByLine: [2, 5].map((line) => ({ ...at(line), bytes: 3 * MIB })) });
   const recording = { ...emptyRecording(), inventory, samples: [stepOver(1, 6)] };
   const plain = (line: number, isCurrent: boolean) =>
-    allocationsText(recording, at(line), isCurrent).replaceAll("\\", "");
-  assert.match(
-    plain(2, true),
-    /allocate\*\* 3,145,728 B.*\n\*\*Still alive\*\* 1,048,576 B \(1\.0 MiB\) in 1 tensor\n/,
-  );
-  assert.ok(allocationsText(recording, at(2), true).includes("\\<b\\>\\|"));
+    allocationsText(recording, at(line), isCurrent).summaries.join().replaceAll("\\", "");
+  assert.match(plain(2, true), /allocate 3,145,728 B.*\nStill alive: 1,048,576 B \(1\.0 MiB\) in 1 tensor$/);
+  assert.ok(allocationsText(recording, at(2), true).tables[0]?.includes("\\<b\\>\\|"));
   assert.match(plain(5, false), /none of it, as of stop 1, at train\.py:7$/);
   assert.equal(plain(3, true), "");
 });

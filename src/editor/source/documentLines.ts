@@ -67,10 +67,12 @@ export class DocumentLines {
     const document = this.openDocument(place.file) ?? (await vscode.workspace.openTextDocument(mappedPath(place.file)));
     const editors = vscode.window.visibleTextEditors;
     const viewColumn = (editors.find((editor) => editor.document === document) ?? editors[0])?.viewColumn;
+    // With no text editor in sight, the first column may be that of the page which asks.
+    const freeColumn = vscode.window.tabGroups.activeTabGroup.viewColumn === vscode.ViewColumn.One ? 2 : 1;
     const line = this.current(document, place)?.line;
     const start = line === undefined ? undefined : codeRange(document, line).start;
     const selection = start && new vscode.Range(start, start);
-    await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? 1, selection, preserveFocus: true });
+    await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? freeColumn, selection, preserveFocus: true });
     if (!start) vscode.window.setStatusBarMessage("Memstep: that line has been deleted since it ran.", 4000);
     return document;
   }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { hintFor, TONES, type Tone } from "../../analysis/lineHints";
 import type { LineHistory } from "../../analysis/lineHistories";
 import { placeLabel, type Place } from "../../model/place";
+import { atMost } from "../../session/processes";
 import type { Inspection } from "../tensors/inspection";
 import { allocationsText } from "../tensors/inventoryText";
 import { SOURCE_DOCUMENTS, type DocumentLines } from "./documentLines";
@@ -9,6 +10,8 @@ import { hoverText } from "./hoverText";
 import { colorId } from "../ids";
 import { setting } from "../settings";
 import { touches, type ShownRecording } from "../shownRecording";
+
+const INVENTORY_WAIT_MILLISECONDS = 2000;
 
 interface MeasuredLine {
   history: LineHistory;
@@ -28,10 +31,6 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
   ) {
     this.subscriptions = vscode.Disposable.from(
       ...this.decorationTypes.values(),
-      // A provider of its own, so that the figures show while an inventory is taken. The later one comes first.
-      vscode.languages.registerHoverProvider(SOURCE_DOCUMENTS, {
-        provideHover: (document, position) => this.allocationsHover(document, position),
-      }),
       vscode.languages.registerHoverProvider(SOURCE_DOCUMENTS, this),
       shown.onChange((change) => touches(change, "start", "source", "sample", "lineTotals", "timeline") && this.draw()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
@@ -41,27 +40,19 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
     this.draw();
   }
 
-  provideHover(document: vscode.TextDocument, position: vscode.Position): vscode.Hover | undefined {
-    const found = this.lineEndingAt(document, position);
-    return found && hover(hoverText(found.history, found.edited), position);
+  async provideHover(document: vscode.TextDocument, position: vscode.Position): Promise<vscode.Hover | undefined> {
+    const { inspection, shown } = this;
+    const found = this.measuredLines(document).find(({ end }) => end.isEqual(position));
+    if (!found) return undefined;
+    // Without a new inventory, the text says which stop it is of.
+    await atMost(INVENTORY_WAIT_MILLISECONDS, Promise.allSettled([inspection.current()]));
+    const allocations = allocationsText(shown.recording, found.history.place, inspection.isCurrent);
+    const text = new vscode.MarkdownString(hoverText(found.history, found.edited, allocations));
+    return new vscode.Hover(text, new vscode.Range(position, position));
   }
 
   dispose(): void {
     this.subscriptions.dispose();
-  }
-
-  private async allocationsHover(document: vscode.TextDocument, position: vscode.Position) {
-    const { inspection, shown } = this;
-    const place = this.lineEndingAt(document, position)?.history.place;
-    if (!place) return undefined;
-    // Without a new inventory, the text says which stop it is of.
-    if (inspection.isLive) await inspection.current().catch(() => undefined);
-    const text = allocationsText(shown.recording, place, inspection.isCurrent);
-    return text ? hover(text, position) : undefined;
-  }
-
-  private lineEndingAt(document: vscode.TextDocument, position: vscode.Position): MeasuredLine | undefined {
-    return this.measuredLines(document).find(({ end }) => end.isEqual(position));
   }
 
   private draw(only?: vscode.TextDocument): void {
@@ -95,10 +86,6 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
       return now ? [{ history, end: document.lineAt(now.line - 1).range.end, edited: now.edited }] : [];
     });
   }
-}
-
-function hover(markdown: string, position: vscode.Position): vscode.Hover {
-  return new vscode.Hover(new vscode.MarkdownString(markdown), new vscode.Range(position, position));
 }
 
 function decorationType(tone: Tone): vscode.TextEditorDecorationType {

@@ -4,23 +4,28 @@ import { formatCount } from "../../analysis/sizes";
 import { placeLabel } from "../../model/place";
 import type { Sample } from "../../model/recording";
 import { markdownTable, markdownText } from "../plainText";
+import type { AllocationsText } from "../tensors/inventoryText";
 
 const MAX_EARLIER_EXECUTIONS = 8;
 
 type Column = [device: string, figures: [label: string, value: string][]];
 
 /** The Markdown of a hint's hover. */
-export function hoverText({ place, executions, range, totals, totalsLead }: LineHistory, edited: boolean): string {
+export function hoverText(history: LineHistory, edited: boolean, allocations?: AllocationsText): string {
+  const { place, executions, range, totals, totalsLead } = history;
   const latest = executions.at(-1);
   const blocks: string[] = [];
   if (edited) blocks.push("This line has been edited since it was measured.");
   if (latest || totals.length > 0) blocks.push(`**Memstep** · ${markdownText(placeLabel(place))}`);
+  // Early, since a hover shows only some ten lines before it must be scrolled.
+  blocks.push(...(allocations?.summaries ?? []));
   const ofSteps = latest ? [figuresTable(latest, totals.length > 0 ? "Latest step" : "")] : [];
   if (executions.length > 1) ofSteps.push(earlierTable(executions));
   const columns = totals.map((total): Column => [deviceLabel(total), totalFigures(total)]);
   const ofTotals = totals.length > 0 ? [columnsTable(latest ? "Whole run" : "", columns)] : [];
   blocks.push(...(totalsLead ? [...ofTotals, ...ofSteps] : [...ofSteps, ...ofTotals]));
   if (range) blocks.push(`**${markdownText(spanTitle(range))}**, not this line alone`, figuresTable(range));
+  blocks.push(...(allocations?.tables ?? []));
   return blocks.join("\n\n");
 }
 

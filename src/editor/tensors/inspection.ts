@@ -30,7 +30,10 @@ interface Stop {
 
 interface Program {
   inspector: Inspectable;
+  recorder: Recorder;
   stop: Stop | null;
+  /** Those who wait for its next stop, or its end. */
+  arrivals: (() => void)[];
 }
 
 /** Asks the shown program about its tensors. An inventory takes up to a second, so none is taken that nobody sees. */
@@ -73,10 +76,11 @@ export class Inspection {
   }
 
   add(recorder: Recorder, inspector: Inspectable): ProgramHandle {
-    const program: Program = { inspector, stop: null };
+    const program: Program = { inspector, recorder, stop: null, arrivals: [] };
     this.programs.set(recorder, program);
     const change = (apply: () => unknown) => () => {
       apply();
+      if (program.stop ?? !this.programs.has(recorder)) for (const resolve of program.arrivals.splice(0)) resolve();
       if (this.shown.follows(recorder)) this.changed();
     };
     return {
@@ -112,11 +116,18 @@ export class Inspection {
     await this.refresh();
   }
 
+  /** Resolves when the peak is in the recording, and the program has stopped again. */
   async measurePeak(): Promise<void> {
-    const { inspector } = this.requireStopped();
+    const { inspector, recorder, arrivals } = this.requireStopped();
     if (!inspector.measurePeak)
       throw new UserError('The peak needs a session of Memstep\'s: use "Debug Current File".');
+    const earlier = [...recorder.recording.peaks];
+    const arrived = new Promise<void>((resolve) => arrivals.push(resolve));
     await inspector.measurePeak();
+    await arrived;
+    if (recorder.recording.peaks.every((peak) => earlier.includes(peak))) {
+      throw new UserError("The program stopped or ended before a whole iteration had run, so there is no peak.");
+    }
   }
 
   dispose(): void {
@@ -129,11 +140,11 @@ export class Inspection {
     return this.shown.recorder && this.programs.get(this.shown.recorder);
   }
 
-  private requireStopped(): { inspector: Inspectable; stop: Stop } {
+  private requireStopped(): Program & { stop: Stop } {
     const { program } = this;
     if (!program) throw new UserError("This needs a live program. Debug one and pause it, or use a notebook's kernel.");
     if (!program.stop) throw new UserError("The program is running. Pause it first.");
-    return { inspector: program.inspector, stop: program.stop };
+    return { ...program, stop: program.stop };
   }
 
   private async take(inspector: Inspector, stop: Stop): Promise<Inventory> {

@@ -34,11 +34,12 @@ export function scratchFolder(): string {
   return realpathSync(mkdtempSync(join(tmpdir(), "memstep-editor-")));
 }
 
-/** A string is a file's text, and an object is written as JSON. */
+/** A string or bytes are a file's content, and another object is written as JSON. */
 export function writeFiles(folder: string, files: Record<string, string | object>): void {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content, null, 2));
+    const isRaw = typeof content === "string" || content instanceof Uint8Array;
+    writeFileSync(join(folder, name), isRaw ? content : JSON.stringify(content, null, 2));
   }
 }
 

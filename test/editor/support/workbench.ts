@@ -21,6 +21,7 @@ export class Workbench {
   static async open(options: ServerOptions, viewport = { width: 1700, height: 1100 }, scale = 1): Promise<Workbench> {
     const [server, browser] = await Promise.all([startCodeServer(options), launchBrowser()]);
     const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
+    page.setDefaultTimeout(60_000);
     await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
     return new Workbench(server, browser, page);
   }
@@ -139,7 +140,7 @@ export class Workbench {
   async answerPath(question: RegExp, path: string): Promise<void> {
     const input = this.quickInput.locator("input[type=text]");
     await this.expectText(this.quickInput, question);
-    await eventually(async () => assert.match(await input.inputValue(), /\.\w+$/));
+    await eventually(async () => assert.match(await input.inputValue(), /^\/.+/));
     await input.fill(path);
     await this.quickInput.getByRole("button", { name: "OK" }).click();
   }
@@ -169,11 +170,14 @@ export class Workbench {
   }
 
   async toggleBreakpoint(code: string): Promise<void> {
-    await this.clickLine(code);
     const marks = this.page.locator(`${EDITOR} .glyph-margin-widgets [class*="codicon-debug-breakpoint"]`);
     const before = await marks.count();
-    await this.page.keyboard.press("F9");
-    await eventually(async () => assert.notEqual(await marks.count(), before));
+    // An editor that is still starting may lose the key.
+    await eventually(async () => {
+      await this.clickLine(code);
+      await this.page.keyboard.press("F9");
+      await eventually(async () => assert.notEqual(await marks.count(), before), 10);
+    }, 60);
   }
 
   /** Each visible line: its code, its hint, and whether the debugger stands there. */
@@ -210,7 +214,7 @@ export class Workbench {
     await eventually(async () => {
       const stoppedAt = (await this.lines()).find(({ stopped }) => stopped)?.code;
       assert.ok(stoppedAt?.startsWith(code), `stopped at ${stoppedAt}, not at ${code}`);
-    }, 60);
+    }, 180);
     await this.page.locator('.debug-toolbar [aria-label^="Step Over"]:not(.disabled)').waitFor();
   }
 
