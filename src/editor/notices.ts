@@ -8,7 +8,8 @@ export function announceNotices(shown: ShownRecording): vscode.Disposable {
   return shown.onChange((change) => {
     const { notices } = shown.recording;
     const fresh = change.type === "grew" ? notices.slice(announced) : [];
-    for (const notice of fresh) void vscode.window.showWarningMessage(labelText(notice.startsWith("Memstep") ? notice : `Memstep: ${notice}`));
+    for (const notice of fresh)
+      void vscode.window.showWarningMessage(labelText(notice.startsWith("Memstep") ? notice : `Memstep: ${notice}`));
     announced = notices.length;
   });
 }

@@ -107,7 +107,10 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.command("Memstep: Delete Recent Runs");
     await editor.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
     await editor.command("Memstep: Open Recent Run");
-    await editor.expectText(editor.quickInput.locator(".monaco-list-row"), /^A recording or PyTorch snapshot on disk…$/);
+    await editor.expectText(
+      editor.quickInput.locator(".monaco-list-row"),
+      /^A recording or PyTorch snapshot on disk…$/,
+    );
   });
 });
 
@@ -119,7 +122,12 @@ describe("an untrusted workspace with no Python", () => {
   before(async () => {
     const snapshot = writeSnapshot(openRecording([join(root, "test/programs/version-1.memstep")], { readSnapshot }));
     const newer = recorded.replace(/"version": ?1/, '"version":99');
-    const files = { "node-0.memstep": recorded, "node-1.memstep": recorded, "newer.memstep": newer, "dumped.pickle": snapshot };
+    const files = {
+      "node-0.memstep": recorded,
+      "node-1.memstep": recorded,
+      "newer.memstep": newer,
+      "dumped.pickle": snapshot,
+    };
     editor = await Workbench.open({ programs: "test/editor/programs", files, trusted: false, interpreter: "none" });
   });
   after(() => editor.close());

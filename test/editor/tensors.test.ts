@@ -44,7 +44,9 @@ describe("live tensors in the editor", () => {
     await editor.expectTensors(/Since the last stop \+8\.0 MiB · 1 born, 0 freed/);
     await editor.stepTo("del batch");
     await editor.stepTo("for step");
-    await editor.expectTensors(/Since the last stop −2\.0 MiB · 0 born, 1 freed Since the mark \+6\.0 MiB · 1 born, 1 freed/);
+    await editor.expectTensors(
+      /Since the last stop −2\.0 MiB · 0 born, 1 freed Since the mark \+6\.0 MiB · 1 born, 1 freed/,
+    );
   });
 
   step("a hint's hover lists what its line allocated, and what of that is alive", async () => {

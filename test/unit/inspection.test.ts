@@ -92,7 +92,10 @@ test("a peak that the program stops short of is an error", async (context) => {
   const peak = { device: "cpu", peakBytes: 0, place: null, withinLines: false, shares: [] };
   stop();
   await measure(() => recorder.add({ type: "peak", peak }));
-  await assert.rejects(measure(() => undefined), /before a whole iteration/);
+  await assert.rejects(
+    measure(() => undefined),
+    /before a whole iteration/,
+  );
 });
 
 test("of two sessions, the one that is shown is asked, until it ends", async (context) => {

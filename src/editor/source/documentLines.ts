@@ -72,7 +72,11 @@ export class DocumentLines {
     const line = this.current(document, place)?.line;
     const start = line === undefined ? undefined : codeRange(document, line).start;
     const selection = start && new vscode.Range(start, start);
-    await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? freeColumn, selection, preserveFocus: true });
+    await vscode.window.showTextDocument(document, {
+      viewColumn: viewColumn ?? freeColumn,
+      selection,
+      preserveFocus: true,
+    });
     if (!start) vscode.window.setStatusBarMessage("Memstep: that line has been deleted since it ran.", 4000);
     return document;
   }

@@ -140,7 +140,7 @@ export class Workbench {
   async answerPath(question: RegExp, path: string): Promise<void> {
     const input = this.quickInput.locator("input[type=text]");
     await this.expectText(this.quickInput, question);
-    await eventually(async () => assert.match(await input.inputValue(), /^\/.+/));
+    await this.pickRow("..").waitFor();
     await input.fill(path);
     await this.quickInput.getByRole("button", { name: "OK" }).click();
   }
