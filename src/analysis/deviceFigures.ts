@@ -55,15 +55,26 @@ export function onDevice({ device, rank }: OnDevice): OnDevice {
   return rank === undefined ? { device } : { device, rank };
 }
 
+function deepestFall(floors: Floor[]): number {
+  let [highest, deepest] = [0, 0];
+  for (const { bytes } of floors) {
+    highest = Math.max(highest, bytes);
+    deepest = Math.max(deepest, highest - bytes);
+  }
+  return deepest;
+}
+
 /** The lowest floors of three equal parts must each rise, so that one jump, or a sawtooth, is no growth. */
 function steadyRise(floors: Floor[]): number {
   const third = (index: number) => floors.slice((index * floors.length) / 3, ((index + 1) * floors.length) / 3);
   const lowest = (part: Floor[]) => part.reduce((low, floor) => (floor.bytes < low.bytes ? floor : low));
   const [first, middle, last] = [lowest(third(0)), lowest(third(1)), lowest(third(2))];
   const rises = first.bytes < middle.bytes && middle.bytes < last.bytes && last.bytes < (floors.at(-1)?.bytes ?? 0);
-  return rises && last.iteration > first.iteration
-    ? (last.bytes - first.bytes) / (last.iteration - first.iteration)
-    : 0;
+  if (!rises || !(first.iteration < middle.iteration && middle.iteration < last.iteration)) return 0;
+  const rate = (from: Floor, to: Floor) => (to.bytes - from.bytes) / (to.iteration - from.iteration);
+  // Batches of random sizes can give three rising floors, but not at one rate, nor by more than they also fall.
+  const isNoAccident = rate(first, middle) === rate(middle, last) || last.bytes - first.bytes > deepestFall(floors);
+  return isNoAccident ? rate(first, last) : 0;
 }
 
 function growthOf(allFloors: Floor[]): number | null {

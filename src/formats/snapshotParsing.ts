@@ -6,7 +6,7 @@ import { isDict, PickleError } from "./pickleReader";
 const MAX_DEVICES = 256;
 const INSTALLED = /[\\/](site|dist)-packages[\\/]/;
 const NEVER_A_PLACE =
-  /[\\/](site|dist)-packages[\\/]torch[\\/]|[\\/]torchinductor_|[\\/]lib(64)?[\\/]python\d\.\d+t?[\\/](?!(site|dist)-packages)|\\Lib\\(?!site-packages)/;
+  /[\\/](site|dist)-packages[\\/]torch[\\/]|[\\/](torchinductor_|memstep_probe[\\/])|[\\/]lib(64)?[\\/]python\d\.\d+t?[\\/](?!(site|dist)-packages)|\\Lib\\(?!site-packages)/;
 
 export interface Block {
   address: number;

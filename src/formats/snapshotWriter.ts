@@ -167,7 +167,7 @@ function lastReserved({ samples, timelines }: Recording, on: DeviceFigures): num
   return timelines.find((timeline) => sameDevice(timeline, on))?.points.at(-1)?.reservedBytes;
 }
 
-/** Devices are numbered in order from 0, accelerators first, since that is the one that memory_viz shows at first. */
+/** Devices are numbered in order from 0, accelerators first. */
 export function writeSnapshot(original: Recording): Uint8Array {
   const recording = withoutHomeFolders(original);
   const devices = deviceFigures(recording).map((figures, index) => {

@@ -136,6 +136,17 @@ test("growth is a rise that goes on, and not a warm-up, a jump, a plateau or a s
   );
 });
 
+test("batches of random sizes are no growth, and a leak shows beside them", () => {
+  const growth = (floors: number[]) => deviceFigures(madeUpRun({ floors }))[0]!.growthBytes!;
+  for (let seed = 1; seed <= 300; seed++) {
+    let state = seed;
+    const noise = floorsOf(60, () => 1024 * ((state = (state * 48271) % 2147483647) % 997));
+    assert.equal(growth(noise), 0, `seed ${seed}`);
+    assert.ok(Math.abs(growth(noise.map((bytes, at) => bytes + 1e5 * at)) / 1e5 - 1) < 0.25, `seed ${seed}`);
+  }
+  assert.equal(growth(floorsOf(100, (at) => 4 * at + 1e6 * (at % 7))), 4);
+});
+
 test("a limit is passed by a byte, and not by an equal figure", () => {
   const run = madeUpRun({ lines: BEFORE, floors: floorsOf(20, (at) => 64 * at), rise: 2 ** 29 });
   const peak = 4096 + 64 * 19 + 2 ** 29;
