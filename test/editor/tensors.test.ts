@@ -9,6 +9,11 @@ const SECOND = { name: "Second", type: "memstep", request: "launch", program: "t
 describe("live tensors in the editor", () => {
   let editor: Workbench;
   const step = (name: string, body: () => Promise<void>) => it(name, () => editor.inSequence(name, body));
+  // The editor leaves the focus with a session that is paused when another one stops.
+  const focusSession = async (name: string) => {
+    await editor.command("Debug: Select Debug Session");
+    await editor.pickRow(name).click();
+  };
   const filter = async (text: string) => {
     await editor.command("Memstep: Filter Tensors");
     await editor.answer(/filter tensors/, text);
@@ -82,9 +87,12 @@ describe("live tensors in the editor", () => {
     await editor.expectStopAt("y = torch");
     await editor.command("Memstep: Show Live Tensors");
     await editor.expectTensors(/train\.py:9 16\.0 MiB · 1 tensor/);
+    await focusSession("Second");
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.command("Debug: Stop");
+    await editor.page.locator(".debug-toolbar select").waitFor({ state: "hidden" });
+    await focusSession("Current File");
     await editor.expectTensors(/fit\.py:13/);
     await editor.expectText(editor.panel.locator("h1").first(), /^fit\.py$/);
   });
