@@ -23,7 +23,14 @@ export class Workbench {
     const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
     page.setDefaultTimeout(60_000);
     await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
-    return new Workbench(server, browser, page);
+    const editor = new Workbench(server, browser, page);
+    // The explorer shows before extensions are known, and a file would then open without what they contribute.
+    await eventually(() => editor.findCommand("Memstep: Show Panel"), 180).catch(async (error: unknown) => {
+      await editor.close();
+      throw error;
+    });
+    await page.keyboard.press("Escape");
+    return editor;
   }
 
   async close(): Promise<void> {
@@ -141,16 +148,22 @@ export class Workbench {
     const input = this.quickInput.locator("input[type=text]");
     await this.expectText(this.quickInput, question);
     await this.pickRow("..").waitFor();
+    await this.quickInput.locator(".monaco-progress-container.active").waitFor({ state: "hidden" });
     await input.fill(path);
     await this.quickInput.getByRole("button", { name: "OK" }).click();
   }
 
   async command(title: string): Promise<void> {
     await eventually(async () => {
-      await this.page.keyboard.press("F1");
-      await this.quickInput.locator("input[type=text]").fill(`>${title}`, { timeout: 2000 });
-      await this.pickRow(title).click({ timeout: 2000 });
-    });
+      await this.findCommand(title);
+      await this.pickRow(title).click({ timeout: 5000 });
+    }, 60);
+  }
+
+  private async findCommand(title: string): Promise<void> {
+    await this.page.keyboard.press("F1");
+    await this.quickInput.locator("input[type=text]").fill(`>${title}`, { timeout: 2000 });
+    await this.pickRow(title).waitFor({ timeout: 2000 });
   }
 
   async reload(): Promise<void> {
@@ -170,14 +183,11 @@ export class Workbench {
   }
 
   async toggleBreakpoint(code: string): Promise<void> {
+    await this.clickLine(code);
     const marks = this.page.locator(`${EDITOR} .glyph-margin-widgets [class*="codicon-debug-breakpoint"]`);
     const before = await marks.count();
-    // An editor that is still starting may lose the key.
-    await eventually(async () => {
-      await this.clickLine(code);
-      await this.page.keyboard.press("F9");
-      await eventually(async () => assert.notEqual(await marks.count(), before), 10);
-    }, 60);
+    await this.page.keyboard.press("F9");
+    await eventually(async () => assert.notEqual(await marks.count(), before));
   }
 
   /** Each visible line: its code, its hint, and whether the debugger stands there. */
