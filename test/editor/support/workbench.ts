@@ -6,7 +6,7 @@ import type { Browser, FrameLocator, Locator, Page } from "playwright-core";
 import { startCodeServer, type CodeServer, type ServerOptions } from "./codeServer";
 import { eventually, launchBrowser, root } from "./setup";
 
-const EDITOR = ".editor-instance .monaco-editor";
+const EDITOR = ":is(.editor-instance, .notebookOverlay) .monaco-editor";
 
 /** The editor as a user drives it. */
 export class Workbench {
