@@ -163,7 +163,13 @@ export class Workbench {
   private async findCommand(title: string): Promise<void> {
     await this.page.keyboard.press("F1");
     await this.quickInput.locator("input[type=text]").fill(`>${title}`, { timeout: 2000 });
-    await this.pickRow(title).waitFor({ timeout: 2000 });
+    try {
+      await this.pickRow(title).waitFor({ timeout: 5000 });
+    } catch (error) {
+      // An open palette keeps its list.
+      await this.page.keyboard.press("Escape");
+      throw error;
+    }
   }
 
   async reload(): Promise<void> {
