@@ -115,7 +115,7 @@ async function compare(editor: Workbench): Promise<void> {
 }
 
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ stepping, scan, recording, memory, compare })) {
+  for (const [name, scene] of Object.entries({ memory, compare, recording, stepping, scan })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, { width: 1440, height: 760 }, 1.5);
