@@ -2,7 +2,15 @@
 import { samePlace, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding } from "../model/scanReport";
-import { deviceFigures, fullestDevice, lineFigures, lineKey, onDevice, sameDevice } from "./deviceFigures";
+import {
+  deviceFigures,
+  fullestDevice,
+  isAccelerator,
+  lineFigures,
+  lineKey,
+  onDevice,
+  sameDevice,
+} from "./deviceFigures";
 import type { DeviceFigures, LineFigure, OnDevice } from "./deviceFigures";
 import { placeMatcher, type Files, type MatchedPlace } from "./placeMatching";
 import { sourceAt } from "./sourceText";
@@ -72,7 +80,7 @@ function filesOf({ recording, lines }: Side): Files {
 /** A job that got `cuda:0` one day and `cuda:3` the next ran on "the" accelerator both times. */
 function deviceMatcher(before: Side, after: Side): Matcher["device"] {
   const onlyAccelerator = ({ devices }: Side) => {
-    const accelerators = devices.filter(({ device }) => device !== "cpu");
+    const accelerators = devices.filter(isAccelerator);
     return accelerators.length === 1 ? accelerators[0] : undefined;
   };
   const [from, to] = [onlyAccelerator(before), onlyAccelerator(after)];

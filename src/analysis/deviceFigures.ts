@@ -156,10 +156,18 @@ export function deviceFigures(recording: Recording): DeviceFigures[] {
     .sort((a, b) => compareDevices(a.device, b.device) || (a.rank ?? 0) - (b.rank ?? 0));
 }
 
-/** The accelerator with the highest peak, or else the CPU. Devices are never summed. */
+/** Not `cpu`, nor a framework's own, such as `jax:cpu:0`. */
+export function isAccelerator({ device }: OnDevice): boolean {
+  return !device.split(":").includes("cpu");
+}
+
+/** A data set in host memory says nothing of a job that is about a GPU, so the CPU counts only where it is alone. */
+export function mainDevices(devices: DeviceFigures[]): DeviceFigures[] {
+  return devices.some(isAccelerator) ? devices.filter(isAccelerator) : devices;
+}
+
 export function fullestDevice(devices: DeviceFigures[]): DeviceFigures | undefined {
-  const accelerators = devices.filter(({ device }) => device !== "cpu");
-  return (accelerators.length ? accelerators : devices).toSorted((a, b) => b.peakBytes - a.peakBytes)[0];
+  return mainDevices(devices).toSorted((a, b) => b.peakBytes - a.peakBytes)[0];
 }
 
 function steppedLines({ samples }: Recording): Map<string, LineFigure> {

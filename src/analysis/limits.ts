@@ -5,7 +5,7 @@ import type { Recording } from "../model/recording";
 import type { TypedSize } from "../model/typedSize";
 import { growthPlace, peakPlace } from "./blame";
 import { compareRecordings, type Comparison } from "./comparison";
-import { deviceFigures, onDevice, sameDevice, type DeviceFigures } from "./deviceFigures";
+import { deviceFigures, mainDevices, onDevice, sameDevice, type DeviceFigures } from "./deviceFigures";
 import { deviceLabel } from "./lineHistories";
 import { formatBytes, formatCount } from "./sizes";
 import { sourceAt } from "./sourceText";
@@ -33,13 +33,6 @@ interface Limit {
   bytes: number | null;
   /** The earlier figure, for a limit that comes from a baseline. */
   baselineBytes?: number;
-}
-
-/** A data set in host memory is no reason to fail a job that is about a GPU. */
-function guardedDevices(recording: Recording): DeviceFigures[] {
-  const devices = deviceFigures(recording);
-  const accelerators = devices.filter(({ device }) => device !== "cpu");
-  return accelerators.length ? accelerators : devices;
 }
 
 function givenLimits({ maxPeak, maxGrowthBytes }: Limits, on: DeviceFigures, recording: Recording): Limit[] {
@@ -103,7 +96,7 @@ export function checkLimits(recording: Recording, limits: Limits): LimitsResult 
   const { maxPeak, maxGrowthBytes, baseline, tolerance = DEFAULT_TOLERANCE } = limits;
   const result: LimitsResult = { breaches: [], unchecked: [] };
   if (!maxPeak && maxGrowthBytes === undefined && !baseline) return result;
-  const devices = guardedDevices(recording);
+  const devices = mainDevices(deviceFigures(recording));
   if (!devices.length) result.unchecked.push("No limit was checked: the program allocated no tensor memory.");
   const comparison = baseline && compareRecordings(baseline, recording);
   for (const on of devices) {

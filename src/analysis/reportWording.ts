@@ -52,7 +52,8 @@ export function shares(roles: Partial<Record<Role, number>>, parts: Parts): Shar
 
 export function inventoryShares({ tensors, parts }: DeviceInventory): Share[] {
   const roles: Partial<Record<Role, number>> = {};
-  for (const { role, bytes } of tensors) roles[role] = (roles[role] ?? 0) + bytes;
+  // One without a name is counted among the parts.
+  for (const { name, role, bytes } of tensors) if (name !== null) roles[role] = (roles[role] ?? 0) + bytes;
   return shares(roles, parts);
 }
 

@@ -17,7 +17,7 @@ const USUAL_HOMES = [
 export function homeHider(ownHome = homedir()): (text: string) => string {
   const own = ownHome.length > 3 ? [ownHome.replace(/[\\/]$/, "").replace(/[^\w/]/g, "\\$&")] : [];
   const homes = new RegExp(
-    String.raw`(?:(?<![\w.~/-])|(?<=file://))(?:${[...own, ...USUAL_HOMES].join("|")})(?![\w.-])`,
+    String.raw`(?:(?<![\w.~/-])|(?<=(?:file|vscode-notebook-cell)://[^/\s]{0,99}))(?:${[...own, ...USUAL_HOMES].join("|")})(?![\w.-])`,
     "g",
   );
   const standIns = new Map<string, string>();

@@ -11,6 +11,7 @@ import { resolveLaunch } from "./resolveLaunch";
 
 const TEST_BYTES = 2 ** 20;
 const PATIENCE_MS = 180_000;
+const OTHER_FRAMEWORK = /^(jax|mlx|tensorflow) /;
 const MARKS = { ok: "✓", note: "!", missing: "✗" };
 
 export interface SetupCheck {
@@ -57,7 +58,15 @@ function frameworkCheck(
 ): SetupCheck {
   const others = libraries.length ? `; also ${libraries.join(", ")}` : "";
   if (torch) return check("Framework", "ok", `PyTorch ${torch}${toolkit ? ` with ${toolkit}` : ""}${others}`);
-  const problem = torchError?.endsWith("No module named 'torch'")
+  const isAbsent = torchError?.endsWith("No module named 'torch'");
+  if (isAbsent && libraries.some((library) => OTHER_FRAMEWORK.test(library))) {
+    return check(
+      "Framework",
+      "note",
+      `${libraries.join(", ")}, and no PyTorch, which is the only one that this check tries`,
+    );
+  }
+  const problem = isAbsent
     ? `PyTorch is not installed${others}. Choose the interpreter that runs your program, or run: ${python} -m pip install torch`
     : `PyTorch does not import (${torchError ?? failure}). Install it again, or choose another interpreter.`;
   return check("Framework", "missing", problem);

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-LIBRARIES = ("lightning", "pytorch-lightning", "transformers", "accelerate", "jax", "mlx", "torch-xla")
+LIBRARIES = ("lightning", "pytorch-lightning", "transformers", "accelerate", "jax", "mlx", "tensorflow", "torch-xla")
 
 
 def tell(**facts: object) -> None:

@@ -14,7 +14,7 @@ export function resultText(recording: Recording, paint: Paint): string {
   ];
   const texts = blocks.map((rows) => rows.join("\n"));
   if (recording.scan) texts.push(scanText(recording.scan, recording, paint));
-  return texts.join("\n\n") || (recording.kind === "run" ? "No PyTorch tensor memory was allocated." : "");
+  return texts.join("\n\n") || (recording.kind === "run" ? "No tensor memory was allocated." : "");
 }
 
 export function reportText(recording: Recording, paint: Paint): string {

@@ -84,7 +84,9 @@ export function stepsCommand(distDir: string): ProgramCommand {
       });
       const wentWell = outcome.kind === "stepped" || (outcome.kind === "ended" && outcome.exitCode === 0);
       if (wentWell && !adapter && recording.samples.every((sample) => sample.devices.length === 0)) {
-        remark("The program had not imported PyTorch by the last step, so there was no tensor memory to measure.");
+        remark(
+          "The program had not imported PyTorch or another framework by the last step, so there was no tensor memory to measure.",
+        );
       }
       const result = resultText(recording, paint);
       if (result) stream.write(`\n${result}\n`);

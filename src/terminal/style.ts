@@ -20,8 +20,8 @@ export function remark(message: string): void {
   process.stderr.write(`memstep: ${inert(message.replace(/\s*\n\s*/g, " "))}\n`);
 }
 
-/** Says what is going on, unless the function that it returns is called soon. */
+/** Tells a person at a terminal what is going on, unless the function that it returns is called soon. */
 export function remarkIfSlow(message: string): () => void {
-  const timer = setTimeout(() => remark(message), SLOW_MS).unref();
+  const timer = setTimeout(() => process.stderr.isTTY && remark(message), SLOW_MS).unref();
   return () => clearTimeout(timer);
 }

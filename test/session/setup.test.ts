@@ -27,6 +27,8 @@ test("doctor says that PyTorch is missing, or why it does not import", async () 
   const doctor = (env = {}) => cli(["doctor", "--python", bare], { env });
   const { code, stdout } = await doctor();
   assert.deepEqual([code, /✗ Framework +PyTorch is not installed.*pip install torch/.test(stdout)], [1, true]);
+  const withJax = dirname(dirname(writeScript("Name: jax\nVersion: 1.2\n", "jax-1.2.dist-info/METADATA")));
+  assert.match((await doctor({ PYTHONPATH: withJax })).stdout, /! Framework +jax 1\.2, and no PyTorch/);
   for (const [text, cause] of [
     ['raise OSError("libcudnn.so.9 is gone")', "libcudnn.so.9 is gone"],
     ["import os; os._exit(9)", "code 9"],

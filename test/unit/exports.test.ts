@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { inventoryShares } from "../../src/analysis/reportWording";
 import { linesCsv } from "../../src/formats/csv";
 import { homeHider } from "../../src/formats/homeFolders";
 import { markdownComparison, markdownReport } from "../../src/formats/markdown";
@@ -11,7 +12,7 @@ import { code, prose, table } from "../../src/formats/markdownSyntax";
 import { sarifReport } from "../../src/formats/sarif";
 import { entriesOf } from "../../src/model/recording";
 import { encodeRecording } from "../../src/model/recordingFile";
-import { newFolder, python, run, writeScript } from "../support/programs";
+import { MiB, newFolder, python, run, writeScript } from "../support/programs";
 import { cli, everyEntrySample, madeUpFinding, madeUpRun, open, withMarkup, withScan } from "../support/recordings";
 
 const markdown = new MarkdownIt({ html: true, linkify: true });
@@ -98,6 +99,8 @@ test("home folders are left out, on every system", () => {
     "/root/train.py": "~/train.py",
     "/data/own (1)/train.py": "~/train.py",
     "torchrun --data=/home/ada file:///home/ada/x /home/bo/x": "torchrun --data=~ file://~/x ~2/x",
+    "vscode-notebook-cell://ssh-remote%2Bgpu/home/ada/a.ipynb#W1":
+      "vscode-notebook-cell://ssh-remote%2Bgpu~/a.ipynb#W1",
     "/srv/app/home/views.py": "/srv/app/home/views.py",
     "/rooted/x.py a / b": "/rooted/x.py a / b",
   };
@@ -150,6 +153,19 @@ test("an out-of-memory error has its cause and remedies in text, Markdown and JS
     for (const words of [/A leak: memory between iterations rose/, /from growing/, /Parameters/, /caught/])
       assert.match(text, words);
   }
+});
+
+test("an inventory is printed by role, and its shares sum to what is reserved", async () => {
+  const recording = { ...open(everyEntrySample), oom: null };
+  const [inventory] = recording.inventory!.devices;
+  inventory!.tensors[0]!.name = null;
+  Object.assign(inventory!.parts, { tensors: inventory!.parts.tensors! - 16 * MiB, unexplained: 16 * MiB });
+  assert.equal(
+    inventoryShares(inventory!).reduce((sum, [, bytes]) => sum + bytes, 0),
+    inventory!.reservedBytes,
+  );
+  const { stdout } = await cli(["report", writeScript(encodeRecording(recording), "a.memstep")]);
+  assert.match(stdout, /4\.0 MiB {2}Parameters\n +80\.0 MiB {2}Other\n[^]*16\.0 MiB {2}Unexplained/);
 });
 
 test("an output never overwrites an input or another output", async () => {
