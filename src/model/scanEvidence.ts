@@ -47,7 +47,8 @@ export interface Share {
 }
 
 export interface FixEvidence {
-  kind: "item" | "detach" | "detachState" | "clone" | "noGrad" | "createGraph" | "packHook" | "resetAttribute";
+  kind:
+    "item" | "detach" | "detachState" | "clone" | "noGrad" | "createGraph" | "packHook" | "resetAttribute" | "autocast";
   edit: LineEdit | null;
 }
 

@@ -28,7 +28,8 @@ def readings(devices):
 def test_mps_joins_at_its_first_allocation_and_stays(load):
     levels = [0]
     counters = {"current_allocated_memory": lambda: levels[-1], "driver_allocated_memory": lambda: 4096}
-    load("torch.mps", is_available=lambda: True, **counters)
+    load("torch.mps", **counters)
+    sys.modules["torch"].backends = SimpleNamespace(mps=SimpleNamespace(is_available=lambda: True))
     devices = Devices()
     assert readings(devices) == []
     for level in (1024, 0):
@@ -39,7 +40,7 @@ def test_mps_joins_at_its_first_allocation_and_stays(load):
 
 
 def test_xpu_is_not_asked_until_the_program_starts_it(load):
-    load("torch.xpu", _is_compiled=lambda: True, is_initialized=lambda: False)
+    load("torch.xpu", _is_compiled=lambda: True, is_initialized=lambda: False, memory_stats_as_nested_dict=None)
     devices = Devices()
     assert readings(devices) == []
     blocks = [{"address": 64, "size": 512, "state": "active_allocated"}, {"address": 576, "state": "inactive"}]

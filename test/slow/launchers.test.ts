@@ -44,6 +44,7 @@ describe("launchers", { concurrency: 2 }, () => {
     const { json, stdout, stderr } = await memstep("scan", args, { env });
     assertRankOneLeaks(json, example, "samples");
     assert.match(json.summary, /Rank 0 showed no leak/);
+    assert.deepEqual(json.curves.map((curve) => curve.rank).sort(), [0, 1]);
     assert.deepEqual(stdout.match(/rank \d ended/g)?.sort(), ["rank 0 ended", "rank 1 ended"]);
     assert.doesNotMatch(stderr, /Traceback/);
   });

@@ -41,6 +41,7 @@ export function testCases(folder: string, starved?: string[]): void {
         }
         if (expected.validationRan) check(json.validationRan, "validationRan");
         if (expected.library) check(json.findings[0].library === expected.library, "the library");
+        if ("notes" in expected) check(json.notes.length === expected.notes, "the number of notes");
         if (expected.note) {
           const note = json.notes.find((each) => each.kind === expected.note);
           check(note && note.levelsOffAtBytes === expected.levelsOffAtBytes, "the note");

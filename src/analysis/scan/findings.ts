@@ -12,6 +12,7 @@ const ADVICE: Record<FixEvidence["kind"], string> = {
   noGrad: "Update it under torch.no_grad()",
   createGraph: "Use torch.autograd.grad(..., create_graph=True) in place of backward(create_graph=True)",
   packHook: "Return tensor.detach() from the pack hook",
+  autocast: "Move autocast inside the loop: it caches its casts until its block ends",
   resetAttribute: "Set this attribute to None in each iteration: a plain optimizer's zero_grad() clears only .grad",
 };
 
@@ -39,7 +40,7 @@ function chainOf(holder: HolderEvidence | null, replaced: boolean): string[] {
   const { text, through, fix } = holder;
   if (text === null) {
     return [
-      fix
+      fix && fix.kind !== "autocast"
         ? "a cycle inside autograd, which the garbage collector cannot see"
         : "native code: no Python object refers to it",
     ];

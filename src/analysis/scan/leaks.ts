@@ -3,6 +3,8 @@ import { samePlace, type Place } from "../../model/place";
 import type { DeviceEvidence, Evidence, HolderEvidence, Levels, Share } from "../../model/scanEvidence";
 import { rateOf, steadyTrendOf, trendOf, type Trend, type Window } from "./trend";
 
+const MOST_SCALAR_BYTES = 4096;
+
 export interface Growth {
   device: DeviceEvidence;
   /** Null while the heap has not been searched for it. */
@@ -66,7 +68,9 @@ function growthOfLine(evidence: Evidence, device: DeviceEvidence, levels: Levels
   if (trend.kind === "level") return [];
   const rate = trend.kind === "growing" ? rateOf(series, trend) : 0;
   if (trend.kind === "growing" && rate <= 0) return [];
-  const parts = responsible(shares, trend, replaced, window.dying);
+  // A whole device has the model's own state in it too, which comes from one or two iterations.
+  const aging = device.byLine || replaced ? [] : shares.filter(([holder]) => holder.rates[device.device]);
+  const parts = responsible(aging.length ? aging : shares, trend, replaced, window.dying);
   if (!parts.length && replaced) return [];
   const common = { device, trend, replaced };
   if (!parts.length)
@@ -96,6 +100,13 @@ function isSameHolder(a: Growth, b: Growth): boolean {
   );
 }
 
+/** A GPU's graphs and optimizer state keep a few numbers on the CPU, which are no leak of their own. */
+function isScalarsBeside(small: Growth, large: Growth): boolean {
+  const isTiny = small.bytesPerIteration <= Math.min(MOST_SCALAR_BYTES, large.bytesPerIteration);
+  const isSame = small.holder?.growing && small.holder.growing === large.holder?.growing;
+  return small.device.device === "cpu" && large.device !== small.device && isTiny && Boolean(isSame);
+}
+
 /** One entry for each holder that grows or has grown, largest first. */
 export function growthByHolder(evidence: Evidence, window: Window): Growth[] {
   const parts = evidence.devices.flatMap((device) =>
@@ -121,5 +132,7 @@ export function growthByHolder(evidence: Evidence, window: Window): Growth[] {
       merged.push(part);
     }
   }
-  return merged.sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
+  return merged
+    .filter((growth) => !merged.some((other) => isScalarsBeside(growth, other)))
+    .sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
 }

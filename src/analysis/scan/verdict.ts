@@ -158,13 +158,25 @@ function withoutLoop(state: ScanState): string {
     : 'No loop over tensors was found. If there is one, name it with --loop FILE:LINE or "Scan This Loop".';
 }
 
+function curvesOf({ devices, checkedAt, rank }: Evidence): ScanReport["curves"] {
+  return devices
+    .filter(({ curve }) => curve.some(([, bytes]) => bytes > 0))
+    .map(({ device, curve }) => {
+      const [lastAt, lastBytes] = curve.at(-1) ?? [0, 0];
+      const whole = lastAt < checkedAt ? [...curve, [checkedAt, lastBytes] as const] : curve;
+      const points = whole.map(([iteration, allocatedBytes]) => ({ iteration, allocatedBytes }));
+      return { device, ...(rank === null ? {} : { rank }), points };
+    });
+}
+
 export function scanReport(state: ScanState): ScanReport {
   const judged = judgeLoops(state);
   const findings = judged
     .flatMap((each) => (each.doubt ? [] : each.findings))
     .sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
   const weight = (each: Judgement) => (each.findings.length && !each.doubt ? 2 : Number(each.findings.length > 0));
-  const main = judged.toSorted((a, b) => weight(b) - weight(a) || b.evidence.started - a.evidence.started)[0];
+  const ranked = judged.toSorted((a, b) => weight(b) - weight(a) || b.evidence.started - a.evidence.started);
+  const main = ranked[0];
   const common = { provisional: !state.finished, oom: state.oom };
   if (!main) {
     const nothing = {
@@ -195,13 +207,9 @@ export function scanReport(state: ScanState): ScanReport {
     findings: doubt && !state.finished ? main.findings : findings,
     notes: judged.flatMap((each) => each.notes),
     ...common,
-    curves: evidence.devices
-      .filter(({ curve }) => curve.some(([, bytes]) => bytes > 0))
-      .map(({ device, curve }) => {
-        const [lastAt, lastBytes] = curve.at(-1) ?? [0, 0];
-        const points = lastAt < evidence.checkedAt ? [...curve, [evidence.checkedAt, lastBytes] as const] : curve;
-        return { device, points: points.map(([iteration, allocatedBytes]) => ({ iteration, allocatedBytes })) };
-      }),
+    curves: ranked
+      .filter((each) => each === ranked.find((first) => first.evidence.rank === each.evidence.rank))
+      .flatMap((each) => curvesOf(each.evidence)),
     epochsEnded,
     validationRan,
     summary: [saw, ...rankSentences(judged), endingSentence(evidence, state), state.oom ? null : doubt]

@@ -1,6 +1,16 @@
-"""Runs after the probe's own, and leaves its budgets nothing: the worst that a slow machine can do to a scan."""
+"""Runs after the probe's own, and makes a scan as poor as on the slowest machine, in the same way each time."""
 
 import sys
+from collections import Counter
 
-if budget := sys.modules.get("memstep_probe.budget"):
-    budget.Budget.allows = lambda self: False
+EVENTS_FOLLOWED = 300
+asked = Counter()
+
+
+def allows(budget):
+    asked[budget] += 1
+    return sys._getframe(1).f_globals["__name__"].endswith(".follower") and asked[budget] <= EVENTS_FOLLOWED
+
+
+if module := sys.modules.get("memstep_probe.budget"):
+    module.Budget.allows = allows

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .heap import is_user_module, module_of
 from .keeping import ADDING_METHODS, measure_of
 from .names import attributes
-from .statements import Statement, Statements, last_name
+from .statements import Statement, Statements, last_name, names_read
 
 _LIMIT_ATTRIBUTE = re.compile(r"(^|_)(max_?(size|len|length|items|entries)|capacity)$")
 _REMOVING_METHODS = {"pop", "popleft", "popitem", "clear", "remove", "get", "get_nowait", "heappop"}
@@ -24,21 +24,29 @@ class Bound(NamedTuple):
     reason: str
 
 
-def _number(node: ast.AST | None, lookup: Lookup) -> int | None:
-    """Reads constants and plain variables, and so runs nothing."""
-    value: object = None
+def _value(node: ast.AST | None, lookup: Lookup) -> object:
+    """Reads constants, plain variables, attributes and entries, and so runs nothing."""
     if isinstance(node, ast.Constant):
-        value = node.value
-    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        value = -(_number(node.operand, lookup) or 0)
-    elif isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+        return node.value
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -(_number(node.operand, lookup) or 0)
+    if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
         left, right = _number(node.left, lookup), _number(node.right, lookup)
-        value = _ARITHMETIC[type(node.op)](left, right) if left and right else None
-    elif isinstance(node, ast.Name):
-        value = lookup(node.id)
-    elif isinstance(node, ast.Attribute):
-        owner = lookup(node.value.id) if isinstance(node.value, ast.Name) else None
-        value = attributes(owner).get(node.attr, lookup(node.attr))
+        return None if left is None or right is None else _ARITHMETIC[type(node.op)](left, right)
+    if isinstance(node, ast.Name):
+        return lookup(node.id)
+    if isinstance(node, ast.Attribute):
+        owner = _value(node.value, lookup)
+        tables = (attributes(owner), *map(vars, type(owner).__mro__))
+        return next((table[node.attr] for table in tables if node.attr in table), lookup(node.attr))
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+        table: Any = _value(node.value, lookup)
+        return dict.get(table, node.slice.value) if issubclass(type(table), dict) else None
+    return None
+
+
+def _number(node: ast.AST | None, lookup: Lookup) -> int | None:
+    value = _value(node, lookup)
     return int(value) if type(value) in (int, float) and abs(value) < 1e18 else None  # type: ignore[arg-type, call-overload]
 
 
@@ -70,10 +78,28 @@ def _length_guard(node: ast.If | ast.While, name: str) -> Iterator[ast.AST]:
                     yield limit
 
 
-def _limits_in(statement: Statement, name: str, lookup: Lookup) -> Iterator[int | None]:
+def _lags(node: ast.stmt, name: str) -> Iterator[ast.AST]:
+    """`x.pop(step - N)` and `del x[step - N]`."""
+    for part in ast.walk(node):
+        key: ast.AST | None = None
+        if isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute) and part.func.attr == "pop":
+            key = part.args[0] if part.args and last_name(part.func.value) == name else None
+        elif isinstance(part, ast.Subscript) and isinstance(part.ctx, ast.Del) and last_name(part.value) == name:
+            key = part.slice
+        if isinstance(key, ast.BinOp) and isinstance(key.op, ast.Sub):
+            yield key.right
+
+
+def _limits_in(statement: Statement, name: str, lookup: Lookup, statements: Statements) -> Iterator[int | None]:
     node = statement.node
+    yield from (_number(lag, lookup) for lag in _lags(node, name))
     if isinstance(node, ast.If | ast.While):
-        yield from (_number(limit, lookup) for limit in _length_guard(node, name))
+        fixed = (
+            limit
+            for limit in _length_guard(node, name)
+            if not any(_only_counts_up(each, statements) for each in names_read(limit))
+        )
+        yield from (_number(limit, lookup) for limit in fixed)
     elif isinstance(node, ast.Delete):  # del x[:-N]
         for target in node.targets:
             if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice) and last_name(target) == name:
@@ -117,6 +143,24 @@ def _counted_limit(node: ast.stmt, name: str, length: int, lookup: Lookup, state
     return _number(limit, lookup) if is_order and keeps_step and is_guard and is_fixed else None
 
 
+def _starts_anew(block: list[ast.stmt], name: str) -> bool:
+    assignments = (each for each in block if isinstance(each, ast.Assign) and name not in names_read(each.value))
+    targets = (part for each in assignments for target in each.targets for part in getattr(target, "elts", [target]))
+    is_replaced = any(not isinstance(target, ast.Subscript) and last_name(target) == name for target in targets)
+    return is_replaced or _changes(block, name, {"clear"}, False)
+
+
+def _period(node: ast.stmt, name: str, length: int, lookup: Lookup) -> int | None:
+    """`if step % N == 0: x.clear()`, where `x` has gained an entry at each step since."""
+    if isinstance(node, ast.If) and _starts_anew(node.body, name):
+        for part in ast.walk(node.test):
+            if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mod):
+                step, period = _number(part.left, lookup), _number(part.right, lookup)
+                if step is not None and period and abs(step % period - length) <= 2 and length < period:
+                    return period
+    return None
+
+
 def _has_empty_places(container: Any, name: str, statements: Statements) -> bool:
     """As `[None] * size` has, until it is full."""
     ran = statements.ran()
@@ -153,17 +197,29 @@ def bound_of(
     container: Any, name: str | None, owner: Any, variables: dict[str, Any], statements: Statements
 ) -> Bound | None:
     """`owner` has the container as an attribute, and `variables` are those in the user's running frames."""
-    own = attributes(owner)
-
-    def lookup(identifier: str) -> object:
-        return owner if identifier == "self" else own.get(identifier, variables.get(identifier))
-
     length = measure(container) if (measure := measure_of(container)) else 0
-    for statement in statements.ran() if name else ():
-        counted = _counted_limit(statement.node, name or "", length, lookup, statements) if length else None
-        for limit in (*_limits_in(statement, name or "", lookup), counted):
-            if limit and limit > 0:
+
+    def bound_in(ran: list[Statement], called: str, instance: Any) -> Bound | None:
+        own = attributes(instance)
+
+        def lookup(identifier: str) -> object:
+            return instance if identifier == "self" else own.get(identifier, variables.get(identifier))
+
+        for statement in ran:
+            node, limits = statement.node, list(_limits_in(statement, called, lookup, statements))
+            if length:
+                limits += (
+                    _counted_limit(node, called, length, lookup, statements),
+                    _period(node, called, length, lookup),
+                )
+            if limit := next((limit for limit in limits if limit and limit > 0), None):
                 return Bound(limit, f"the limit at line {statement.place[1]}")
+        return None
+
+    methods = vars(type(container)) if is_user_module(module_of(type(container))) else {}
+    in_methods = [each for each in statements.ran() if getattr(each.scope, "name", None) in methods]
+    if bound := (name and bound_in(statements.ran(), name, owner)) or bound_in(in_methods, "self", container):
+        return bound
     if name and length and _has_empty_places(container, name, statements):
         return Bound(length, "its fixed length")
     return _declared_bound(container, owner, statements)

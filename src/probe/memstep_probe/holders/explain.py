@@ -17,7 +17,7 @@ from . import arrays
 from .bounds import bound_of
 from .fixes import Kept, fix_for
 from .heap import Graph, Heap, Root, is_user_module, looking, module_of
-from .keeping import GrowthWatcher, cycle_inside_autograd, keeping_statement, measure_of, reset_ahead
+from .keeping import GrowthWatcher, autocast_around, cycle_inside_autograd, keeping_statement, measure_of, reset_ahead
 from .names import Step, attributes, name_in, steps_of, text_of
 from .statements import Statements
 from .training_state import training_bound
@@ -56,6 +56,8 @@ class Holder:
             fix = {"kind": "resetAttribute", "edit": None}
         if self.text is None and (cycle := cycle_inside_autograd(statements)):
             fix, statement = {"kind": cycle[0], "edit": None}, cycle[1]
+        elif self.text is None and (block := autocast_around(loop)):
+            fix, statement = {"kind": "autocast", "edit": None}, block
         carried = statements.is_carried(self.names[0]) if self.names else False
         if carried is None:  # A library's own state, replaced by the very line that calls it.
             carried = self.is_user_variable and statement is not None and statement.place == self.allocated_at
@@ -167,6 +169,7 @@ class _Explainer:
             return None
         tensor = steps[last].value
         has_graph = type(leaf.value) is Graph
+        storage_bytes = leaf.size - sum(child.size for child in leaf.children)
         named = max(index for index, step in enumerate(steps[: grower + 1]) if index == 0 or name_in(step.label))
         entry = grower + 1 if grower < last else named if type(steps[named].value) is tuple else last
         return Kept(
@@ -174,7 +177,7 @@ class _Explainer:
             keys=[step.label for step in steps[entry + 1 : last + 1]],
             has_graph=has_graph,
             is_scalar=arrays.is_scalar(tensor),
-            is_small_view=not has_graph and 2 * arrays.visible_bytes(tensor) + 512 <= leaf.size,
+            is_small_view=not has_graph and 2 * arrays.visible_bytes(tensor) + 512 <= storage_bytes,
         )
 
     def _bound(self, steps: list[Step], collecting: dict[int, Branch], leaf: Branch) -> Record | None:

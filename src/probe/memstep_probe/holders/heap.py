@@ -271,7 +271,7 @@ class Heap:
         node, parent = tensors.read(tensor, "grad_fn"), self.parents[id(tensor)]
         if node is None:
             return True, 0
-        while type(parent) is tuple:
+        while type(parent) in (tuple, list, dict):
             parent = self.parents[id(parent)]
         return not (type(parent) is Root and self._is_carried(parent.name)), graphs.age_of(node)
 

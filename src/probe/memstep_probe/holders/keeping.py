@@ -129,6 +129,13 @@ def cycle_inside_autograd(statements: Statements) -> tuple[str, Statement] | Non
     return None
 
 
+def autocast_around(loop: Loop) -> Statement | None:
+    """Autocast keeps its copy of each leaf that needs a gradient, until its outermost block ends."""
+    file, line = loop.place
+    blocks = (each for each in statements_in(file) if each.place[1] < line <= (each.node.end_lineno or 0))
+    return next((each for each in blocks if any(last_name(call.func) == "autocast" for call in each.calls())), None)
+
+
 def _empties(statement: Statement, name: str) -> bool:
     node = statement.node
     if statement.assigns(name) and isinstance(node, ast.Assign | ast.AnnAssign):

@@ -85,9 +85,9 @@ def _label(holder: Any, value: Any) -> str:
     if tensors.is_tensor(holder):
         if tensors.gradient(holder) is value:
             return ".grad"
-        for name in _TENSOR_LINKS:
-            if hasattr(tensors.tensor_base(), name) and tensors.read(holder, name) is value:
-                return f".{name}"
+        for link in _TENSOR_LINKS:
+            if hasattr(tensors.tensor_base(), link) and tensors.read(holder, link) is value:
+                return f".{link}"
     frame = holder.gi_frame if type(holder) is types.GeneratorType else holder
     if type(frame) is types.FrameType:
         name = next((name for name, each in variables(frame).items() if each is value), None)

@@ -1,5 +1,6 @@
 """PyTorch on Apple's GPUs."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,5 +9,5 @@ from .allocator import Allocator, Counter
 
 def devices(mps: Any) -> Iterator[list[Allocator]]:
     """Takes `torch.mps`. PyTorch does not say whether it has started, and its counters reserve no memory."""
-    if mps.is_available():
+    if sys.modules["torch"].backends.mps.is_available():
         yield [Counter("mps", mps.current_allocated_memory, mps.driver_allocated_memory)]

@@ -30,7 +30,7 @@ class XpuAllocator:
 
 def devices(xpu: Any) -> Iterator[list[Allocator]]:
     """Takes `torch.xpu`."""
-    if xpu._is_compiled():
+    if hasattr(xpu, "memory_stats_as_nested_dict") and xpu._is_compiled():  # Since PyTorch 2.6.
         while not xpu.is_initialized():
             yield []
         yield [XpuAllocator(xpu, index) for index in range(xpu.device_count())]

@@ -8,6 +8,7 @@ from ..holders.accumulators import graph_accumulators
 from ..holders.explain import Holder, find_holders
 from ..holders.keeping import GrowthWatcher
 from ..holders.statements import Statements
+from ..lines.places import place_record
 from ..lines.sites import Place
 from ..loops.loop import Loop
 from ..memory.ledger import BEFORE_WATCHING
@@ -54,8 +55,8 @@ class Investigation:
         is_new = not rises.keys() <= self._rises_when_looked.keys()
         has_grown = any(count >= 4 * self._rises_when_looked.get(line, 0) for line, count in rises.items())
         # After a search of every object, another would take as long and find no more.
-        worth_repeating = self._budget.allows() and not self._searched_everything
-        if not (is_new or (rises and (has_grown or past_an_epoch) and worth_repeating)):
+        worth_repeating = not self._searched_everything and (has_grown or (past_an_epoch and self._budget.allows()))
+        if not (is_new or (rises and worth_repeating)):
             return False
         self._look(devices, rises, frames, iteration, settled_at)
         return True
@@ -90,6 +91,7 @@ class Investigation:
             if (growth.ledger.allocator.name, block.origin.place) in rises and block.origin.iteration != BEFORE_WATCHING
         }
         self._growth_watcher.clear()
+        earlier = {holder.growing: holder.allocated_at for holder in self._holders if holder.growing}
         self._holders = find_holders(
             suspects,
             frames,
@@ -98,6 +100,11 @@ class Investigation:
             self._all_objects,
             self._growth_watcher,
         )
+        for holder in self._holders:
+            # A tensor that is replaced in each iteration has no line when the latest was not followed.
+            if holder.allocated_at is None and (place := earlier.get(holder.growing or "")):
+                holder.allocated_at = place
+                holder.shares = [share | {"place": place_record(place)} for share in holder.shares]
         self._budget.spend_since(started)
 
     def _all_objects(self) -> list[object]:

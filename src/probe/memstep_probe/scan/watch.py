@@ -28,6 +28,7 @@ _ITERATIONS_ALWAYS_CHECKED = 24
 # However slow the machine, the last sixteenth of the run at most goes unchecked.
 _LONGEST_UNCHECKED_SHARE = 1 / 16
 _RISES_BEFORE_A_FALL_MATTERS = 4
+_RARE_RISES_CHECKED = 100
 _RESIDENT_SECONDS = 0.005
 
 
@@ -49,7 +50,8 @@ class Watch:
         self._collected = CollectedBytes(devices)
         self._collections_at_start = collector.program_collections
         self._budget = Budget(free_seconds=0.3, share=0.05, clock=thread_time)
-        self._total_bytes = 0
+        self._total_bytes = self._highest_bytes = 0
+        self._rare_rises = self._rare_rise_at = 0
         self.levels: dict[str, int] = {}
         """Allocated bytes as this iteration began."""
         self._before_backward: dict[str, int] = {}
@@ -128,16 +130,19 @@ class Watch:
         return looked or past_an_epoch
 
     def _check_is_due(self) -> bool:
-        """Beyond the budget, the iterations that must not be missed are those in which a list may have been cleared."""
+        """Beyond the budget, it must not miss a list that is cleared, or a rise that comes only now and then."""
         total = sum(self._devices.allocated().values())
         fell = total < self._total_bytes and self._rises >= _RISES_BEFORE_A_FALL_MATTERS
         self._rises = self._rises + 1 if total > self._total_bytes else 0
-        self._total_bytes = total
+        if total > self._highest_bytes and self._rises == 1 and self._rare_rises < _RARE_RISES_CHECKED:
+            self._rare_rises, self._rare_rise_at = self._rare_rises + 1, self.completed
+        self._total_bytes, self._highest_bytes = total, max(total, self._highest_bytes)
         restarted = self.loop.starts != self._starts
         self._starts = self.loop.starts
         watched = self.completed - self._first_iteration
         overdue = self.completed - self._checked_at > watched * _LONGEST_UNCHECKED_SHARE
-        return watched <= _ITERATIONS_ALWAYS_CHECKED or overdue or fell or restarted or self._budget.allows()
+        rose = self.completed <= self._rare_rise_at + 1  # Its blocks are old an iteration later.
+        return watched <= _ITERATIONS_ALWAYS_CHECKED or overdue or fell or rose or restarted or self._budget.allows()
 
     def _update(self, origin: Origin) -> None:
         self._ledgers.bring_up_to_date(origin)
