@@ -76,6 +76,7 @@ export interface OutOfMemoryFigures {
 /** Allocated bytes at the same point of successive iterations. */
 export interface Curve {
   device: string;
+  rank?: number;
   points: { iteration: number; allocatedBytes: number }[];
 }
 
