@@ -1,18 +1,17 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
-import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { SamplingProxy } from "../debug/proxy";
 import { Requester } from "../debug/requester";
-import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
+import { isRequest, isResponse, type Message } from "../debug/wire";
 import { UserError, type AdapterLaunch, type Launch } from "../model/launch";
 import type { CustomRuntime } from "../samplers/custom";
 import { isPythonAdapter, samplerFor } from "../samplers/registry";
-import { atMost, ended, signalGroup } from "./processes";
+import { AdapterProcess, SHUTDOWN_MS } from "./adapterProcess";
+import { atMost, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
 import { StopRecorder } from "./stopRecorder";
-
-const SHUTDOWN_MS = 2000;
 
 export interface AdapterSessionOptions {
   launch: Launch & { stopOnEntry?: boolean };
@@ -42,13 +41,13 @@ export class AdapterSession {
   private readonly client: Requester;
   private readonly proxy: SamplingProxy;
   private readonly stops: StopRecorder;
-  private readonly process: ChildProcessWithoutNullStreams;
-  private readonly processEnded: Promise<void>;
+  private readonly process: AdapterProcess;
   private readonly adapter: AdapterLaunch;
   private readonly launchArguments: object;
   private programPid: number | undefined;
+  private isInitialized = false;
   private terminated = false;
-  private failure: string | undefined;
+
   private disposal: Promise<void> | undefined;
 
   /** Throws a `UserError` for a launch that cannot work. */
@@ -64,20 +63,23 @@ export class AdapterSession {
 
     // The program inherits the adapter's environment. Some adapters would take an "env" attribute as all of it.
     const changes = Object.entries(launch.env ?? {}).map(([name, value]) => [name, value ?? undefined] as const);
-    const [command = "", ...words] = this.adapter.command;
-    const env = { ...process.env, ...Object.fromEntries(changes) };
-    this.process = spawn(command, words, { cwd, env, detached: process.platform !== "win32" });
-    this.stops = new StopRecorder(recorder, program ?? command);
+    this.process = new AdapterProcess({
+      command: this.adapter.command,
+      cwd,
+      env: { ...process.env, ...Object.fromEntries(changes) },
+      onMessage: (message) => this.proxy.fromAdapter(message),
+      onErrorOutput: (text) => this.show("stderr", text),
+      onEnded: (reason) => this.onAdapterEnded(reason),
+    });
+    this.stops = new StopRecorder(recorder, program ?? this.adapter.type);
     this.client = new Requester((message) => options.send(message));
     this.proxy = new SamplingProxy({
       sampler,
       client: this.client,
-      toAdapter: (message) => this.process.stdin.write(encodeMessage(message)),
+      toAdapter: (message) => this.process.send(message),
       record: (entry, growth) => (this.disposal ? undefined : this.stops.add(entry, growth)),
       onEvent: (event) => this.onEvent(event),
     });
-    this.listen(command);
-    this.processEnded = ended(this.process).then(() => this.onAdapterEnded());
   }
 
   handleMessage(protocolMessage: DebugProtocol.ProtocolMessage): void {
@@ -102,27 +104,6 @@ export class AdapterSession {
     return (this.disposal ??= this.shutDown());
   }
 
-  private listen(command: string): void {
-    const { stdin, stdout, stderr } = this.process;
-    const decode = messageDecoder((message) => this.proxy.fromAdapter(message));
-    this.process.on(
-      "error",
-      (error) =>
-        (this.failure = `The debug adapter ${command} could not be started: ${error.message}. Check its command.`),
-    );
-    stdin.on("error", () => undefined); // The adapter's end is handled by itself.
-    stderr.setEncoding("utf8").on("data", (output: string) => this.show("stderr", output));
-    stdout.on("data", (chunk: Buffer) => {
-      try {
-        decode(chunk);
-      } catch (error) {
-        if (!(error instanceof SyntaxError)) throw error;
-        this.failure = `${command} wrote something other than the Debug Adapter Protocol to its standard output.`;
-        this.killAdapter();
-      }
-    });
-  }
-
   private show(category: string, output: string): void {
     this.client.send({ type: "event", event: "output", body: { category, output } });
   }
@@ -132,22 +113,23 @@ export class AdapterSession {
       const { systemProcessId, isLocalProcess, startMethod = "launch" } = (event as DebugProtocol.ProcessEvent).body;
       if (isLocalProcess !== false && startMethod === "launch") this.programPid = systemProcessId;
     }
+    if (event.event === "initialized") this.isInitialized = true;
     if (event.event === "exited") this.programPid = undefined;
     if (event.event === "terminated") this.terminated = true;
     return true;
   }
 
-  private killAdapter(): void {
-    for (const pid of [this.programPid, this.process.pid]) if (pid) signalGroup(pid, "SIGKILL");
+  private endProgram(): void {
+    if (this.programPid) signalGroup(this.programPid, "SIGKILL");
     this.programPid = undefined;
   }
 
-  private onAdapterEnded(): void {
-    const message = this.failure ?? "The debug adapter ended unexpectedly.";
+  private onAdapterEnded(message: string): void {
     this.proxy.adapter.close(message);
-    this.killAdapter();
+    this.endProgram();
     if (this.terminated || this.disposal) return;
-    if (this.process.pid) this.show("important", `${message}\n`);
+    // Before that, the failure of the open request says it.
+    if (this.isInitialized) this.show("important", `${message}\n`);
     this.proxy.fromAdapter({ seq: 0, type: "event", event: "terminated" });
   }
 
@@ -160,9 +142,8 @@ export class AdapterSession {
     // Some adapters end their program only on this request.
     if (!this.terminated && !this.programPid) await ask("terminate", {});
     await ask("disconnect", { terminateDebuggee: true });
-    this.process.stdin.end();
-    if (this.process.exitCode === null && this.process.signalCode === null) this.killAdapter();
-    await atMost(SHUTDOWN_MS, this.processEnded);
+    this.endProgram();
+    await this.process.close();
     this.stops.end();
   }
 }

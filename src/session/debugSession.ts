@@ -1,10 +1,10 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
-import { spawn, type ChildProcess } from "node:child_process";
+
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SamplingProxy } from "../debug/proxy";
 import { Requester } from "../debug/requester";
-import { encodeMessage, isRequest, isResponse, messageDecoder, type Message } from "../debug/wire";
+import { isRequest, isResponse, type Message } from "../debug/wire";
 import type { Inspector, Inventory } from "../model/inventory";
 import { UserError, type Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
@@ -13,17 +13,17 @@ import type { MemoryBreakpoints } from "../model/run";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
 import { parseLimits } from "../model/typedSize";
 import { commandExpression, pythonSampler, type RunUntil } from "../samplers/python";
+import { AdapterProcess, SHUTDOWN_MS } from "./adapterProcess";
 import { DEBUGPY_CAPABILITIES, debugpyLaunchArguments, isDebugpyChatter } from "./debugpy";
 import { ProbeFolder } from "./probeFolder";
 import { ProbeInspector } from "./probeInspector";
-import { atMost, ended, onAbort, signalGroup } from "./processes";
+import { atMost, onAbort, signalGroup } from "./processes";
 import type { Recorder } from "./recorder";
 import { resolveLaunch } from "./resolveLaunch";
 import { RunEntries } from "./runEntries";
 import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { Sources } from "./sources";
 
-const SHUTDOWN_MS = 2000;
 const START_POLL_MS = 15;
 
 export interface DebugSessionOptions {
@@ -39,8 +39,7 @@ export class DebugSession implements Inspector {
   private readonly runEntries: RunEntries;
   private readonly inspector: ProbeInspector;
   private clientCapabilities: unknown = {};
-  private running:
-    { proxy: SamplingProxy; folder: ProbeFolder; adapter: ChildProcess; ended: Promise<void> } | undefined;
+  private running: { proxy: SamplingProxy; folder: ProbeFolder; adapter: AdapterProcess } | undefined;
   private programPid: number | undefined;
   private hasConnected = false;
   private terminated = false;
@@ -185,30 +184,22 @@ export class DebugSession implements Inspector {
     recorder.add({ type: "start", version: FORMAT_VERSION, kind: "steps", program: resolved.title });
 
     const folder = new ProbeFolder((record, pid) => this.onProbeRecord(record, pid));
-    const adapter = spawn(resolved.python[0], [join(distDir, "debugpy", "debugpy", "adapter")], {
+    let errorOutput = "";
+    const adapter = new AdapterProcess({
+      command: [resolved.python[0], join(distDir, "debugpy", "debugpy", "adapter")],
       env: { ...resolved.env, PYTHONPATH: undefined },
-      detached: process.platform !== "win32",
+      onMessage: (message) => proxy.fromAdapter(message),
+      onErrorOutput: (text) => (errorOutput = (errorOutput + text).slice(-2000)),
+      onEnded: (reason) => this.onAdapterEnded(proxy, `${reason} ${errorOutput.trim()}`.trim()),
     });
-    const proxy = new SamplingProxy({
+    const proxy: SamplingProxy = new SamplingProxy({
       sampler: pythonSampler,
       client: this.client,
-      toAdapter: (message) => adapter.stdin.write(encodeMessage(message)),
+      toAdapter: (message) => adapter.send(message),
       record: (entry) => this.record(entry),
       onEvent: (event) => this.onEvent(event),
     });
-    let errorOutput = "";
-    adapter.stdin.on("error", () => undefined); // The adapter's end is handled below.
-    adapter.stdout.on(
-      "data",
-      messageDecoder((message) => proxy.fromAdapter(message)),
-    );
-    adapter.stderr.on("data", (chunk: Buffer) => (errorOutput = (errorOutput + chunk.toString()).slice(-2000)));
-    this.running = {
-      proxy,
-      folder,
-      adapter,
-      ended: ended(adapter).then(() => this.onAdapterEnded(proxy, errorOutput)),
-    };
+    this.running = { proxy, folder, adapter };
 
     await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
     const probeEnv = folder.environment(distDir, launch, resolved, {
@@ -271,8 +262,7 @@ export class DebugSession implements Inspector {
     this.programPid = undefined;
   }
 
-  private onAdapterEnded(proxy: SamplingProxy, errorOutput: string): void {
-    const message = `The debug adapter ended unexpectedly. ${errorOutput.trim()}`.trim();
+  private onAdapterEnded(proxy: SamplingProxy, message: string): void {
     proxy.adapter.close(message);
     this.endProgram();
     if (this.terminated || this.disposal) return;
@@ -282,15 +272,13 @@ export class DebugSession implements Inspector {
 
   private async shutDown(): Promise<void> {
     if (!this.running) return;
-    const { proxy, folder, adapter, ended } = this.running;
+    const { proxy, folder, adapter } = this.running;
     await atMost(
       SHUTDOWN_MS,
       proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null),
     );
     this.endProgram();
-    adapter.stdin?.end();
-    await atMost(SHUTDOWN_MS, ended);
-    if (adapter.pid) signalGroup(adapter.pid, "SIGKILL");
+    await adapter.close();
     folder.close();
     this.announceStop();
     this.options.recorder.add({ type: "end" });

@@ -114,6 +114,15 @@ test("an adapter that is missing, ends at once or speaks no DAP is an error that
   for (const [command, message] of Object.entries(commands)) {
     const { code, stderr } = await stepsCommand(command, "--break", `${source}:1`);
     assert.match(stderr, message);
-    assert.equal(code, 2);
+    assert.deepEqual(
+      [
+        code,
+        stderr
+          .trim()
+          .split("\n")
+          .filter((line) => message.test(line)).length,
+      ],
+      [2, 1],
+    );
   }
 });
