@@ -85,7 +85,7 @@ export function activateEditor(context: vscode.ExtensionContext): ActiveEditor {
     new Hints(shown, lines, inspection),
     new ProblemsView(shown, lines),
     createStatusBarItem(shown),
-    announceNotices(shown),
+    announceNotices(shown, panel),
     registerCommands({ ...shared, scans, runs, sessions, tensors, kernels, sharing, setup, restored: saved.restored }),
     registerTools(api, shown, saved.restored),
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),

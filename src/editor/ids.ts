@@ -14,6 +14,7 @@ export const CONTEXTS = {
   scanning: "memstep.scanning",
   recording: "memstep.recording",
   hasTensors: "memstep.hasTensors",
+  otherLanguage: "memstep.otherLanguage",
   canInspect: "memstep.canInspect",
 } as const;
 

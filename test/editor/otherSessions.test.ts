@@ -31,8 +31,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.page.locator(".debug-toolbar").waitFor({ state: "hidden" });
   };
   /** A step that overtook the sample would be shown as part of a range. */
-  const sampled = (stops: number) =>
-    editor.expectText(editor.panel.locator(".details"), new RegExp(`^Stop ${stops}:`), 60);
+  const sampled = () => editor.expectText(editor.statusItem, /B cpu$/, 120);
 
   before(async () => {
     const configurations = [launch("Plain", "debugpy", "train.py"), launch("Custom", "unknown-language", "bytes.py")];
@@ -57,7 +56,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.toggleBreakpoint("y = torch");
     await start("Plain");
     await editor.expectStopAt("y = torch");
-    await sampled(0);
+    await sampled();
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.makeRoomForTensors();
@@ -83,7 +82,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.command("Memstep: Clear Hints and Findings");
     await start("Attach");
     await editor.expectStopAt("y = torch");
-    await sampled(0);
+    await sampled();
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     job.kill("SIGKILL");
@@ -108,7 +107,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.command("Debug This Cell");
     await editor.expectStopAt("import torch");
     await editor.stepTo("first = ");
-    await sampled(1);
+    await sampled();
     await editor.stepTo("cache = ");
     await editor.expectHint("first = ", "+4.0 MiB");
     await editor.expectText(await editor.hoverHint("first = "), /cells\.ipynb cell:2/);

@@ -4,11 +4,11 @@ import { UserError, type Launch } from "../../model/launch";
 import { AdapterSession } from "../../session/adapterSession";
 import { DebugSession } from "../../session/debugSession";
 import { Recorder } from "../../session/recorder";
-import { DEBUG_TYPE } from "../ids";
+import { CONTEXTS, DEBUG_TYPE } from "../ids";
 import type { Configuration } from "../launching/launchConfigurations";
 import { taskOnlyAdapter } from "../launching/preLaunchTask";
 import type { Panel } from "../panel/panel";
-import { setting } from "../settings";
+import { setContext, setting } from "../settings";
 import type { ShownRecording } from "../shownRecording";
 import type { Inspection } from "../tensors/inspection";
 import type { MemoryBreakpointList } from "./memoryBreakpoints";
@@ -41,6 +41,9 @@ export class DebugSessions {
         createDebugAdapterDescriptor: (session) =>
           new vscode.DebugAdapterInlineImplementation(taskOnlyAdapter(session) ?? this.start(session)),
       }),
+      vscode.debug.onDidChangeActiveDebugSession((session) =>
+        setContext(CONTEXTS.otherLanguage, Boolean(session?.configuration.adapter)),
+      ),
       vscode.debug.onDidChangeActiveStackItem(() => {
         const focused = this.focused();
         if (focused) services.shown.follow(focused.recorder);
