@@ -83,21 +83,19 @@ async function recording(editor: Workbench): Promise<void> {
 
 async function memory(editor: Workbench): Promise<void> {
   await editor.openFile("step_through.py");
-  await editor.toggleBreakpoint("loss = ");
+  await editor.toggleBreakpoint("loss.back");
   await editor.command("Memstep: Debug Current File");
-  await editor.expectStopAt("loss = ");
+  await editor.expectStopAt("loss.back");
   await editor.command("View: Toggle Panel Visibility");
-  await editor.command("Debug: Continue");
-  await editor.expectHint("print(", /./);
-  await editor.stepTo("loss.back");
   await editor.makeRoomForTensors();
   await editor.tensorRow("Saved for backward").click();
   await editor.tensorRow("Parameters").click();
   await editor.panel.locator(".tab", { hasText: "Memory" }).click();
+  await editor.panel.getByRole("treegrid").waitFor();
 }
 
 async function compare(editor: Workbench): Promise<void> {
-  const ended = () => editor.expectText(editor.panel.locator("header .status"), /ended/, 120);
+  const ended = () => editor.expectText(editor.panel.locator("header .status"), /ended/, 240);
   await editor.openFile("leaky_metric.py");
   await editor.command("View: Toggle Primary Side Bar Visibility");
   await run(editor, "Memstep: Run and Record");

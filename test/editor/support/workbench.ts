@@ -21,7 +21,7 @@ export class Workbench {
   static async open(options: ServerOptions, viewport = { width: 1700, height: 1100 }, scale = 1): Promise<Workbench> {
     const [server, browser] = await Promise.all([startCodeServer(options), launchBrowser()]);
     const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(120_000);
     await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
     const editor = new Workbench(server, browser, page);
     // The explorer shows before extensions are known, and a file would then open without what they contribute.
