@@ -24,12 +24,11 @@ export class Workbench {
     page.setDefaultTimeout(120_000);
     await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
     const editor = new Workbench(server, browser, page);
-    // The explorer shows before extensions are known, and a file would then open without what they contribute.
-    await eventually(() => editor.findCommand("Memstep: Show Panel"), 180).catch(async (error: unknown) => {
+    // The explorer shows before the extension host runs, and a file would then open without what extensions contribute.
+    await eventually(() => editor.activations(), 180).catch(async (error: unknown) => {
       await editor.close();
       throw error;
     });
-    await page.keyboard.press("Escape");
     return editor;
   }
 
@@ -121,7 +120,7 @@ export class Workbench {
     }
   }
 
-  /** The lines of the extension host's log that tell of Memstep's activation. */
+  /** The lines of the extension host's log that tell of Memstep's activation. Throws until that host runs. */
   activations(): string[] {
     const logs = join(this.server.scratch, "user/logs");
     const files = readdirSync(logs, { recursive: true, encoding: "utf8" }).filter((file) =>
