@@ -127,14 +127,12 @@ function fromSamples({ samples }: Recording): DeviceFigures[] {
 
 function fromScan({ scan }: Recording): DeviceFigures[] {
   if (!scan) return [];
-  return scan.curves.map(({ device, points }) => {
-    const byRank = new Map<number | undefined, number>();
-    for (const { rank, bytesPerIteration } of scan.findings.filter((finding) => finding.device === device)) {
-      byRank.set(rank, (byRank.get(rank) ?? 0) + bytesPerIteration);
-    }
-    const growth = scan.verdict === "inconclusive" ? null : Math.max(0, ...byRank.values());
+  return scan.curves.map(({ points, ...on }) => {
+    const findings = scan.findings.filter((finding) => sameDevice(finding, on));
+    const growth =
+      scan.verdict === "inconclusive" ? null : findings.reduce((sum, each) => sum + each.bytesPerIteration, 0);
     const curve = points.map(({ iteration: x, allocatedBytes }) => ({ x, allocatedBytes, peakBytes: allocatedBytes }));
-    return figures({ device }, "iteration", curve, growth);
+    return figures(on, "iteration", curve, growth);
   });
 }
 

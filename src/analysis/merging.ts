@@ -9,7 +9,13 @@ const WORST_FIRST: Verdict[] = ["oom", "leak", "cycle", "inconclusive", "clean"]
 type Ranked = <T extends { rank?: number }>(measurement: T) => T;
 
 function ranksIn({ timelines, lineTotals, platform, scan }: Recording): Set<number | undefined> {
-  const measurements = [...timelines, ...lineTotals.values(), ...platform.devices, ...(scan?.findings ?? [])];
+  const measurements = [
+    ...timelines,
+    ...lineTotals.values(),
+    ...platform.devices,
+    ...(scan?.findings ?? []),
+    ...(scan?.curves ?? []),
+  ];
   return new Set(measurements.map(({ rank }) => rank));
 }
 
@@ -35,7 +41,12 @@ function mergedScan(earlier: ScanReport | null, later: ScanReport): ScanReport {
   if (!earlier) return later;
   const worse = WORST_FIRST.indexOf(later.verdict) < WORST_FIRST.indexOf(earlier.verdict) ? later : earlier;
   const findings = [...earlier.findings, ...later.findings].sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
-  return { ...worse, findings, notes: [...earlier.notes, ...later.notes] };
+  return {
+    ...worse,
+    findings,
+    curves: [...earlier.curves, ...later.curves],
+    notes: [...earlier.notes, ...later.notes],
+  };
 }
 
 /** Null for what the whole has already. */
@@ -66,11 +77,12 @@ function rankedEntry(entry: Entry, ranked: Ranked, whole: Recording): Entry | nu
       return { ...entry, inventory: { sampleId: null, devices } };
     }
     case "scan": {
-      const { findings, notes, oom } = entry.report;
+      const { findings, notes, curves, oom } = entry.report;
       const report = {
         ...entry.report,
         findings: findings.map(ranked),
         notes: notes.map(ranked),
+        curves: curves.map(ranked),
         oom: oom && ranked(oom),
       };
       return { ...entry, report: mergedScan(whole.scan, report) };

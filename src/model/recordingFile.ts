@@ -113,7 +113,7 @@ const report = z.object({
   findings: z.array(finding),
   notes: z.array(note),
   oom: z.nullable(oom),
-  curves: z.array(z.object({ device: text, points: z.array(z.object({ iteration: number, allocatedBytes: number })) })),
+  curves: z.array(z.object({ ...onDevice, points: z.array(z.object({ iteration: number, allocatedBytes: number })) })),
   epochsEnded: number,
   validationRan: flag,
   summary: text,

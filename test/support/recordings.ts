@@ -196,7 +196,7 @@ export const ENTRY_FIELDS: Record<Entry["type"], Record<string, fc.Arbitrary<unk
         }),
       ),
       oom: maybe(oom),
-      curves: few(record({ device, points: few(record({ iteration: bytes, allocatedBytes: bytes })) })),
+      curves: few(ranked({ points: few(record({ iteration: bytes, allocatedBytes: bytes })) })),
       epochsEnded: bytes,
       validationRan: flag,
       summary: text,
