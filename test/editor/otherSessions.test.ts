@@ -30,6 +30,8 @@ describe("sessions that Memstep did not start", () => {
     await editor.command(command);
     await editor.page.locator(".debug-toolbar").waitFor({ state: "hidden" });
   };
+  const runCell = () =>
+    editor.page.locator(".monaco-list-row.focused .run-button-container .action-label").first().click();
   /** A step that overtook the sample would be shown as part of a range. */
   const sampled = () => editor.expectText(editor.statusItem, /B cpu$/, 120);
 
@@ -115,11 +117,12 @@ describe("sessions that Memstep did not start", () => {
   });
 
   step("a notebook's kernel lists its tensors and their holders, and again after the next cell", async () => {
+    await (await editor.explorerItem("cells.ipynb")).dblclick();
     await editor.clickLine("import torch");
     await editor.command("Memstep: Show the Notebook's Tensors");
     await editor.expectText(editor.notifications, /no running kernel/);
     await editor.clickLine("import torch");
-    await editor.page.keyboard.press("Control+Enter");
+    await runCell();
     await editor.page.locator(".cell-statusbar-container .codicon-notebook-state-success").waitFor({ timeout: 90_000 });
     await editor.command("Memstep: Show the Notebook's Tensors");
     await editor.tensorRow("4.0 MiB · 1 tensor").click({ timeout: 60_000 });
@@ -127,7 +130,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.tensorRow("[1048576]").getByLabel("Who Holds This?").click();
     await editor.expectTensors(/cache\['a'\]/);
     await editor.clickLine("second = ");
-    await editor.page.keyboard.press("Control+Enter");
+    await runCell();
     await editor.expectTensors(/8\.0 MiB · 2 tensors/);
   });
 });
