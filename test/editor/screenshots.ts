@@ -100,6 +100,7 @@ async function compare(editor: Workbench): Promise<void> {
   await editor.command("View: Toggle Primary Side Bar Visibility");
   await run(editor, "Memstep: Run and Record");
   await ended();
+  await editor.command("View: Toggle Panel Visibility");
   await editor.clickLine("total += error");
   await editor.page.keyboard.press("End");
   await editor.page.keyboard.type(".item()");
