@@ -9,6 +9,8 @@ const QUIET_SETTINGS = {
   "editor.minimap.enabled": false,
   "editor.scrollBeyondLastLine": false,
   "editor.stickyScroll.enabled": false,
+  // It would undo a selection of several files.
+  "explorer.autoReveal": false,
   "extensions.autoCheckUpdates": false,
   "extensions.autoUpdate": false,
   "extensions.ignoreRecommendations": true,
