@@ -28,6 +28,6 @@ export function verdictHeadline({ verdict, findings }: ScanReport): string {
 }
 
 export function outOfMemoryHeadline(oom: OutOfMemory): string {
-  const request = oom.requestedBytes === null ? "" : `asked for ${formatBytes(oom.requestedBytes)} `;
-  return `Out of memory on ${oom.device} at ${placeLabel(oom)}: ${request}with ${formatBytes(oom.allocatedBytes)} allocated`;
+  const request = oom.requestedBytes === null ? "" : `: asked for ${formatBytes(oom.requestedBytes)}`;
+  return `Out of memory on ${oom.device} at ${placeLabel(oom)}${request} with ${formatBytes(oom.allocatedBytes)} allocated`;
 }

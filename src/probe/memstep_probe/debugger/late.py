@@ -2,12 +2,9 @@
 
 import json
 import linecache
-import socket
 import sys
-from contextlib import suppress
 from functools import cache
 from types import FrameType
-from typing import Any
 
 from .. import records
 from ..budget import Budget
@@ -20,6 +17,7 @@ from ..memory.history import History
 from ..memory.origins import Origins
 from ..platform_record import Platform
 from ..usercode import UserCode
+from .latency import send_at_once
 from .questions import answer, inspector_commands
 
 _DEBUGGERS = ("_pydev", "pydevd", "debugpy")
@@ -70,9 +68,8 @@ class LateProbe:
         return found
 
     def sample(self) -> str:
-        pydevd: Any = sys.modules.get("pydevd")
-        with suppress(AttributeError, OSError):
-            pydevd.get_global_debugger().writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if pydevd := sys.modules.get("pydevd"):
+            send_at_once(pydevd.get_global_debugger())
         for frame in self._user_frames():
             # Reading them again drops the debugger's copies of deleted variables. Its return values go too.
             frame.f_locals.get("__pydevd_ret_val_dict", {}).clear()

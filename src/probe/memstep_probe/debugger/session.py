@@ -2,11 +2,9 @@
 
 import atexit
 import json
-import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -26,6 +24,7 @@ from . import tensor_view
 from .control import Stopper, start_debugger_thread
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
+from .latency import lose_no_wake_up, send_at_once
 from .memory_breaks import MemoryBreaks
 from .paused_scan import PausedScan
 from .questions import Commands, answer, inspector_commands
@@ -135,9 +134,8 @@ class DebugSession:
                 self._out_of_memory.report(raised[1])
             self._breaks.stopped()
             self._recorder.hold(self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP)
-        # Without this, Linux holds back each of pydevd's answers for about 44 ms.
-        with suppress(AttributeError, OSError):
-            py_db.writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        send_at_once(py_db)
+        lose_no_wake_up(py_db, sys.modules["pydevd"].get_current_thread_id(thread))
 
     def _on_resume(self, frame: FrameType, stepping: bool) -> None:
         """By now pydevd has dropped the values that it showed, so their release is not blamed on the next line."""
