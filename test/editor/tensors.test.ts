@@ -91,17 +91,16 @@ describe("live tensors in the editor", () => {
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.command("Debug: Stop");
-    await editor.page.locator(".debug-toolbar select").waitFor({ state: "hidden" });
-    await focusSession("Current File");
     await editor.expectTensors(/fit\.py:13/);
     await editor.expectText(editor.panel.locator("h1").first(), /^fit\.py$/);
   });
 
   step("running out of memory pauses at the line, opens the panel, and names the cause in Problems", async () => {
-    await editor.page.locator(".tab", { hasText: "Memstep" }).click({ button: "middle" });
+    await editor.page.locator(".tab", { hasText: "Memstep" }).getByRole("button", { name: /Close/ }).click();
+    await editor.page.locator("iframe.webview").waitFor({ state: "detached" });
     await editor.command("Debug: Continue");
     await editor.expectStopAt("too_much = ");
-    await editor.expectText(editor.panel.locator("main"), /Out of memory on cpu at fit\.py:16/);
+    await editor.expectText(editor.panel.locator(".out-of-memory"), /Out of memory on cpu at fit\.py:16/);
     await editor.page.locator('[id="status.problems"]').click();
     await editor.expectText(editor.page.locator(".markers-panel"), /Out of memory on cpu.*The step is too large/);
   });

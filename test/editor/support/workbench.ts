@@ -88,11 +88,16 @@ export class Workbench {
 
   /** Selects files in the explorer, and chooses from their menu. */
   async explorerMenu(names: string[], command: RegExp): Promise<void> {
-    for (const [index, name] of names.entries()) {
-      const item = await this.explorerItem(name);
-      if (names.length > 1) await item.click({ modifiers: index > 0 ? ["Control"] : [] });
-      if (index === names.length - 1) await item.click({ button: "right" });
+    const items = [];
+    for (const name of names) items.push(await this.explorerItem(name));
+    // With Ctrl, since a plain click would open the file.
+    for (const item of items.length > 1 ? items : []) {
+      await eventually(async () => {
+        if ((await item.getAttribute("aria-selected")) !== "true") await item.click({ modifiers: ["Control"] });
+        assert.equal(await item.getAttribute("aria-selected"), "true");
+      });
     }
+    await items.at(-1)?.click({ button: "right" });
     // A menu ignores a click that comes at once.
     await this.page.getByRole("menuitem", { name: command }).click({ delay: 300 });
   }
