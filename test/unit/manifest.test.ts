@@ -27,7 +27,7 @@ test("package.json and the code have the same settings and defaults", () => {
 test("every tone has a theme colour, which the panel uses too", () => {
   const declared = contributes.colors.map(({ id }) => id);
   assert.deepEqual(declared, TONES.map(ids.colorId));
-  const styles = readFileSync(inProject("media/panel/theme.css"), "utf8");
+  const styles = ["theme", "source"].map((name) => readFileSync(inProject(`media/panel/${name}.css`), "utf8")).join();
   for (const id of declared) assert.ok(styles.includes(`--vscode-${id.replace(".", "-")},`), id);
 });
 
