@@ -1,5 +1,4 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
-// eslint-disable-next-line no-restricted-imports -- The manifest is no folder of the core.
 import { version } from "../../package.json";
 import { UserError } from "../model/launch";
 import { sourceLines, type Place } from "../model/place";
