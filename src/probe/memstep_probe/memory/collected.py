@@ -16,7 +16,8 @@ _COSTLY = (JaxAllocator, TensorCensus)
 
 
 class CollectedBytes:
-    def __init__(self, devices: Devices) -> None:
+    def __init__(self, devices: Devices, from_generation: int = 0) -> None:
+        self._from_generation = from_generation
         self._devices = devices
         self._before: dict[Allocator, int] = {}
         self._budget = Budget(free_seconds=0.1, share=0.005)
@@ -27,6 +28,8 @@ class CollectedBytes:
         atexit.register(self.stop)
 
     def _on_collection(self, phase: str, info: dict[str, int]) -> None:
+        if info["generation"] < self._from_generation:
+            return
         started, is_full = perf_counter(), info["generation"] == 2
         if phase == "start":
             reads_all = is_full or self._budget.allows()

@@ -9,7 +9,6 @@ from ..budget import Budget
 from ..lines import sites
 from ..lines.places import innermost_place, place_of
 from ..lines.sites import Kind, Place, Site
-from .capacity import capacity_of
 from .devices import Devices
 from .history import History
 from .ledger import Ledger, Ledgers, Origin
@@ -18,7 +17,6 @@ from .ledger import Ledger, Ledgers, Origin
 _ITERATIONS_IN_A_WINDOW = 3
 _YOUNG_LINES_OUTSIDE_A_LOOP = 50
 _LINES_BETWEEN_UPDATES = 20_000
-_NEARLY_FULL = 0.8
 
 
 class Origins:
@@ -132,7 +130,7 @@ class Origins:
         self.following = True
         self._budget.spend_since(started)
 
-    def iteration_began(self, floor_rose: bool) -> None:
+    def iteration_began(self, is_in_danger: bool) -> None:
         if self.following:
             self._iteration_starts = [*self._iteration_starts[-1:], self._lines]
         if self.insists:
@@ -141,7 +139,7 @@ class Origins:
             self._iterations_left -= 1
         if not self._iterations_left:
             self._budget = self._later_budget
-            if self._budget.allows() and (self._always or floor_rose or self._is_nearly_full()):
+            if (self._always or is_in_danger) and self._budget.allows():
                 self._iterations_left = _ITERATIONS_IN_A_WINDOW
         if not self.wanted:
             self.pause()
@@ -149,9 +147,3 @@ class Origins:
             started = perf_counter()
             self.update()
             self._budget.spend_since(started)
-
-    def _is_nearly_full(self) -> bool:
-        started = perf_counter()
-        is_full = any(each.reserved() > _NEARLY_FULL * (capacity_of(each) or 0) for each in self._devices.cuda)
-        self._budget.spend_since(started)
-        return is_full

@@ -16,7 +16,7 @@ class PeakWindows:
     def __init__(self, devices: Devices, history: History) -> None:
         self._devices = devices
         self._history = history
-        self._budget = Budget(free_seconds=0.06, share=0.005)
+        self._budget = Budget(free_seconds=0.05, share=0.002)
         self._start: Snapshot | None = None
         self._counters: dict[CudaAllocator, Counters] = {}
         self._executions: list[tuple[int, Line, Counters, Counters]] = []

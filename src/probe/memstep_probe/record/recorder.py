@@ -51,7 +51,7 @@ class Recorder:
         self.meter = LineMeter(devices, self.peaks)
         self.sampler = Sampler(self.meter, self.peaks, origins, every_line)
         self._timeline = Timeline(devices)
-        self._collected = CollectedBytes(devices)
+        self._collected = CollectedBytes(devices, from_generation=1)  # The youngest is collected too often to read.
         self._platform = Platform(devices)
         self._passes = 0
         self._written_iteration = 0
@@ -119,7 +119,7 @@ class Recorder:
                 self.on_floors(completed, self._timeline.levels())
             if self._detail is not None:
                 self._write_detail(self._detail)
-            self.sampler.iteration_began(completed, floor_rose)
+            self.sampler.iteration_began(completed, floor_rose, self._timeline.is_nearly_full())
             is_due = self.sampler.measuring and completed >= self._detail_iteration * _DETAIL_SPACING
             self._detail = [] if is_due else None
             if is_due:

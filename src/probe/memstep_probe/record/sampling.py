@@ -25,7 +25,7 @@ class Sampler:
         self._meter = meter
         self._peaks = peaks
         self._origins = origins
-        self._budget = Budget(free_seconds=0.15, share=0.015)
+        self._budget = Budget(free_seconds=0.15, share=0.008)
         self._closer_look_budget = Budget(free_seconds=0, share=0.015)
         self._paying = self._budget
         self._heard: dict[Site, int] = {}
@@ -111,11 +111,11 @@ class Sampler:
         self._peaks.close()
         self._origins.pause()
 
-    def iteration_began(self, iteration: int, floor_rose: bool) -> None:
+    def iteration_began(self, iteration: int, floor_rose: bool, is_nearly_full: bool) -> None:
         """Samples thin out as the run gets longer, which keeps its recording small."""
         with self.lock:
             self._peaks.close()
-            self._origins.iteration_began(floor_rose)
+            self._origins.iteration_began(floor_rose or is_nearly_full)
             waited = iteration - self._sampled_iteration
             if self._measures_all or self._origins.wanted or (waited > iteration // 100 and self._budget.allows()):
                 self._paying = self._budget

@@ -10,11 +10,13 @@ from ..records import Record
 
 _ITERATIONS_WITH_A_POINT_EACH = 300
 _LONGEST_STRETCH_SECONDS = 0.4
+_NEARLY_FULL = 0.8
 
 
 @dataclass(slots=True, eq=False)
 class _Track:
     allocator: Allocator
+    capacity: int | None
     allocated: int = 0
     reserved: int | None = None
     floor: int | None = None
@@ -51,7 +53,7 @@ class Timeline:
     def _read(self) -> list[_Track]:
         allocators = self._devices.in_use()
         if len(allocators) > len(self._tracks):
-            self._tracks += map(_Track, allocators[len(self._tracks) :])
+            self._tracks += (_Track(each, capacity_of(each)) for each in allocators[len(self._tracks) :])
         for track in self._tracks:
             track.read()
         return self._tracks
@@ -69,6 +71,9 @@ class Timeline:
         if completed <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
             self._end_stretch()
         return rose
+
+    def is_nearly_full(self) -> bool:
+        return any(each.capacity and (each.reserved or 0) > _NEARLY_FULL * each.capacity for each in self._tracks)
 
     def levels(self) -> dict[str, int]:
         return {track.allocator.name: track.allocated for track in self._tracks}
@@ -93,7 +98,7 @@ class Timeline:
             self._read()
             self._end_stretch()
         taken = [
-            {"device": track.allocator.name, "capacityBytes": capacity_of(track.allocator), "points": track.points}
+            {"device": track.allocator.name, "capacityBytes": track.capacity, "points": track.points}
             for track in self._tracks
             if track.points
         ]
