@@ -1,8 +1,14 @@
+import { inflateSync } from "node:zlib";
 import type { DeviceInventory, Inspector, Inventory } from "../model/inventory";
 import { UserError } from "../model/launch";
 import { lateQuestionExpression, lateStartExpression, type Question } from "../samplers/python";
 import type { Recorder } from "./recorder";
 import { Sources } from "./sources";
+
+function parseAnswer(text: string): unknown {
+  const answer = JSON.parse(text) as { deflated?: string } | null;
+  return answer?.deflated ? JSON.parse(inflateSync(Buffer.from(answer.deflated, "base64")).toString()) : answer;
+}
 
 /** Puts questions to the probe of a stopped program: src/probe/memstep_probe/inventory/inspector.py. */
 export class ProbeInspector implements Inspector {
@@ -14,7 +20,7 @@ export class ProbeInspector implements Inspector {
 
   async takeInventory(): Promise<Inventory> {
     const sampleId = this.recorder.recording.samples.at(-1)?.id ?? null;
-    const devices = JSON.parse(await this.ask({ inventory: null })) as DeviceInventory[];
+    const devices = parseAnswer(await this.ask({ inventory: null })) as DeviceInventory[];
     for (const { file } of devices.flatMap((device) => device.allocatedByLine)) this.sources.record(file);
     const inventory = { sampleId, devices };
     this.recorder.add({ type: "inventory", inventory });
@@ -22,7 +28,7 @@ export class ProbeInspector implements Inspector {
   }
 
   async holdersOf(id: number): Promise<string[]> {
-    const holders = JSON.parse(await this.ask({ holders: id })) as string[] | null;
+    const holders = parseAnswer(await this.ask({ holders: id })) as string[] | null;
     if (!holders) throw new UserError("That tensor has been freed. Refresh the list.");
     return holders;
   }

@@ -100,6 +100,14 @@ test("shared storages, pinning views, holders, and what was born and freed", asy
   await assert.rejects(d.session.holdersOf(corner!.id), /has been freed/);
 });
 
+test("120,000 tensors are listed, though their text is more than one message of debugpy's", async (t) => {
+  const script = writeScript("import torch\nkept = [torch.empty(4) for _ in range(120_000)]\nprint(len(kept))\n");
+  const d = await debug(t, script, ["print"]);
+  await d.stopped();
+  const { tensors } = (await d.session.takeInventory()).devices[0]!;
+  assert.equal(new Set(tensors.map((each) => each.name)).size, 120_000);
+});
+
 test("a stop before PyTorch is imported has an empty inventory", async (t) => {
   const d = await debug(t, writeScript("x = 1\n"), ["x = 1"]);
   await d.stopped();

@@ -59,6 +59,8 @@ test("memory breakpoints, growth and one iteration each stop on the responsible 
 test("a scan from a stop passes over breakpoints, and leaves the program stopped", async (t) => {
   const d = await debug(t, script, ["del scratch"]);
   await d.stopped();
+  const measuredLines = [...d.recording.lineTotals.values()].map((each) => each.line);
+  assert.ok(measuredLines.includes(lineOf(script, "if step == 300")), "the line before a stop has its total");
   await d.evaluate(`kept.append(torch.ones(2**20, device="${device}"))`);
   const report = await d.session.scan({ iterations: 20 }, new AbortController().signal);
   assert.deepEqual(

@@ -133,7 +133,9 @@ class DebugSession:
             elif handling == "UNHANDLED":
                 self._out_of_memory.report(raised[1])
             self._breaks.stopped()
-            self._recorder.hold(self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP)
+            self._recorder.hold(
+                frame, self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP
+            )
         send_at_once(py_db)
         lose_no_wake_up(py_db, sys.modules["pydevd"].get_current_thread_id(thread))
 

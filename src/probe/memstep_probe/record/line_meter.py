@@ -188,6 +188,12 @@ class LineMeter:
                 else:
                     total.add_peak(peak - before.current)
 
+    def finish_line_before(self, frame: FrameType) -> None:
+        """A debugger stops before the next statement's site has reported."""
+        running = self.running()
+        if running and running.frame_id == id(frame) and running.line.place != place_of(frame):
+            self._finish(self._thread().executions)
+
     def note_stop(self, frame: FrameType) -> None:
         for execution in self._thread().executions:
             execution.caused_a_stop |= execution.frame_id != id(frame)

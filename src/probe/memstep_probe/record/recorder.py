@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 
 from .. import exits, records
-from ..lines.places import place_record
+from ..lines.places import is_user, place_record
 from ..lines.sites import Place
 from ..loops.finder import LoopFinder
 from ..loops.loop import Loop, Work
@@ -76,12 +76,14 @@ class Recorder:
         self.sampler.stop()
         self._finder.stop()
 
-    def hold(self, cause: Record | None, is_step: bool) -> None:
+    def hold(self, frame: FrameType, cause: Record | None, is_step: bool) -> None:
         """The debugger has stopped the program."""
         with self.sampler.lock:
             self.sampler.held = True
             if self.sampler.measuring:
                 self.meter.catch_up()
+                if cause is None and is_user(frame):
+                    self.meter.finish_line_before(frame)
             else:
                 self.meter.skip(charge_callers=True)
             self.peaks.close()
