@@ -16,5 +16,9 @@ class Budget:
     def spend_since(self, started: float) -> None:
         self._spent += self._clock() - started
 
+    def count_share_from_now(self) -> None:
+        """So that a long start-up earns nothing to spend in the loop."""
+        self._started = perf_counter()
+
     def allows(self) -> bool:
         return self._spent <= self._free_seconds + self._share * (perf_counter() - self._started)

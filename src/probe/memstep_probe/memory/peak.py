@@ -45,7 +45,9 @@ class Counters(NamedTuple):
     def read(allocator: CudaAllocator) -> "Counters":
         statistics = allocator.statistics()
         stat, count = statistics["allocated_bytes"]["all"], statistics["allocation"]["all"]["allocated"]
-        return Counters(stat["current"], stat["peak"], stat["allocated"], stat["freed"], count, _peak_resets)
+        # A named tuple's own constructor is Python code, and this runs for every line.
+        values = stat["current"], stat["peak"], stat["allocated"], stat["freed"], count, _peak_resets
+        return tuple.__new__(Counters, values)
 
     @staticmethod
     def of_unused_device() -> "Counters":

@@ -61,6 +61,7 @@ class LineMeter:
         self._peaks = peaks
         self._threads: dict[int, _Thread] = {}
         self._counters: list[Any] = []
+        self._has_just_started: int | None = None
         self.lines: dict[Place, Line] = {}
         self.changed: set[Line] = set()
         self.levels: list[int] = []
@@ -112,7 +113,9 @@ class LineMeter:
 
     def event(self, site: Site, frame: FrameType) -> None:
         thread = self._thread()
-        changes = self._read()
+        # Nothing runs between a function's start and its first statement.
+        follows_start, self._has_just_started = self._has_just_started == id(frame), None
+        changes = None if follows_start and len(self._threads) == 1 else self._read()
         if changes or len(self._threads) > 1:
             self._charge(thread, changes)
         executions, code = thread.executions, frame.f_code
@@ -120,6 +123,8 @@ class LineMeter:
             self._finish_frames_that_left(executions, frame)
         is_running = bool(executions) and executions[-1].frame_id == id(frame)
         if site.kind is Kind.ENTER:
+            if not frame.f_code.co_flags & _CAN_AWAIT:
+                self._has_just_started = id(frame)
             if not is_running:
                 self._resume(executions, frame)
             return
@@ -155,7 +160,8 @@ class LineMeter:
     def _finish(self, executions: list[Execution]) -> None:
         execution = executions.pop()
         line, own, deltas = execution.line, execution.own, execution.called
-        _add(deltas, own)
+        if own:
+            _add(deltas, own)
         if executions and deltas:
             _add(executions[-1].called, deltas)
         self.changed.add(line)
@@ -200,6 +206,7 @@ class LineMeter:
 
     def skip(self, charge_callers: bool) -> None:
         """Passes over what has changed since the last event: in unmeasured lines, or at the debugger's hands."""
+        self._has_just_started = None
         changes, running = self._read(), self.running()
         if changes and running and charge_callers:
             _add(running.called, changes)

@@ -16,7 +16,7 @@ class PeakWindows:
     def __init__(self, devices: Devices, history: History) -> None:
         self._devices = devices
         self._history = history
-        self._budget = Budget(free_seconds=0.05, share=0.002)
+        self.budget = Budget(free_seconds=0.05, share=0.002)
         self._start: Snapshot | None = None
         self._counters: dict[CudaAllocator, Counters] = {}
         self._executions: list[tuple[int, Line, Counters, Counters]] = []
@@ -24,12 +24,12 @@ class PeakWindows:
         self.allowed = True
 
     def open(self) -> None:
-        if self._start is None and self._devices.cuda and self.allowed and self._budget.allows():
+        if self._start is None and self._devices.cuda and self.allowed and self.budget.allows():
             started = perf_counter()
             self._history.restart(self)
             self._start = self._history.snapshot()
             self._counters = {allocator: Counters.read(allocator) for allocator in self._devices.cuda}
-            self._budget.spend_since(started)
+            self.budget.spend_since(started)
 
     def ask(self, device: int, line: Line, before: Counters, after: Counters) -> None:
         """For an execution whose peak the counters do not give. `line` gets it when the window closes."""
@@ -56,4 +56,4 @@ class PeakWindows:
                     self.changed.add(line)
         self._executions.clear()
         self._history.stop(self)
-        self._budget.spend_since(started)
+        self.budget.spend_since(started)

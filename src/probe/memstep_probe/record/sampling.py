@@ -32,6 +32,7 @@ class Sampler:
         self._code_of: dict[Site, CodeType] = {}
         self._owed_events = 0
         self._sampled_iteration = 0
+        self._is_looping = False
         self._busy = False
         self.lock = RLock()
         self.measuring = True
@@ -115,6 +116,10 @@ class Sampler:
         """Samples thin out as the run gets longer, which keeps its recording small."""
         with self.lock:
             self._peaks.close()
+            if not self._is_looping:
+                self._is_looping = True
+                for budget in (self._budget, self._closer_look_budget, self._peaks.budget):
+                    budget.count_share_from_now()
             self._origins.iteration_began(floor_rose or is_nearly_full)
             waited = iteration - self._sampled_iteration
             if self._measures_all or self._origins.wanted or (waited > iteration // 100 and self._budget.allows()):
