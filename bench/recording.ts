@@ -9,6 +9,7 @@ import { panelRedrawMs } from "./panel";
 import { plainDebugpy, withMemstep, type Debugger } from "./stepping";
 
 const probe = join(distDir, "memstep.pyz");
+const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log("KiB:",process.resourceUsage().maxRSS))';
 const figure = (output: string, name: string) => Number(new RegExp(`${name}: (\\S+)`).exec(output)![1]);
 
 async function loopSecondsUnder({ client, output, close }: Debugger, { python, env }: Target): Promise<number> {
@@ -62,10 +63,17 @@ export async function longRuns(table: Table, [cpu]: Target[]): Promise<void> {
       50,
     );
     table.row(`${what}: the recording's size`, `${(statSync(out).size / 1e6).toFixed(1)} MB`);
+    const { stdout } = await timed(cpu!, [
+      process.execPath,
+      "--import",
+      PRINT_PEAK,
+      join(distDir, "cli.js"),
+      "report",
+      out,
+    ]);
+    table.amount(`${what}: a whole Node process that holds it`, figure(stdout, "KiB") * 1.024e-3, "MB", 200);
     const recorder = new Recorder();
-    const before = process.memoryUsage.rss();
     readRecording(out, recorder);
-    table.amount(`${what}: the extension's memory for it`, (process.memoryUsage.rss() - before) / 1e6, "MB", 200);
     table.amount(`${what}: the panel's redraw`, await panelRedrawMs(entriesOf(recorder.recording)), "ms", 100);
   }
 }
