@@ -116,7 +116,7 @@ test("a figure that counts garbage leaks only when the rise outlives collections
 
 test("the outer loop is judged, and not an inner one that fills and empties", () => {
   const report = judge(
-    times(10, (): [number, number][] => [[1, 0], ...times(20, (step): [number, number] => [2, step * MiB])]).flat(),
+    times(14, (): [number, number][] => [[1, 0], ...times(20, (step): [number, number] => [2, step * MiB])]).flat(),
   );
   assert.deepEqual([report?.verdict, report?.loop?.line], ["clean", 1]);
 });

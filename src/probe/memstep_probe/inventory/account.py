@@ -17,20 +17,24 @@ from .parts import outside_parts
 from .survey import DeviceSurvey, survey
 
 _LARGEST_LISTED = 20
+# Every layer's weight makes one holder, unless a small model leaves room to list its layers.
+_LEAST_LISTED = 10
+_MOST_LISTED_APART = 64
 _ROLES_OF_A_MODEL = {"parameters", "buffers", "gradients", "optimizerState"}
 _INDEXES = re.compile(r"(?<=\.state)\[.*\](?=\[')|\[\d+\]")
 
 
 def _groups(heap: Heap, device: DeviceSurvey) -> dict[str | None, list[Block]]:
-    """A model's tensors go by their own names, with every layer's as one: the shortest path may be an odd one."""
-    groups: defaultdict[str | None, list[Block]] = defaultdict(list)
-    others = {}
-    for address, block in device.blocks.items():
-        if device.role_of(address) in _ROLES_OF_A_MODEL:
-            groups[_INDEXES.sub("[*]", device.uses[address].name)].append(block)
-        else:
-            others[address] = block
-    return groups | group_by_holder(heap, others)
+    """A model's tensors go by their own names, since the shortest path may be an odd one."""
+    names = {each: device.uses[each].name for each in device.blocks if device.role_of(each) in _ROLES_OF_A_MODEL}
+    others = group_by_holder(heap, {each: block for each, block in device.blocks.items() if each not in names})
+    without_layers = {address: _INDEXES.sub("[*]", name) for address, name in names.items()}
+    if len(others) + len(set(without_layers.values())) >= _LEAST_LISTED or len(names) > _MOST_LISTED_APART:
+        names = without_layers
+    groups: defaultdict[str | None, list[Block]] = defaultdict(list, others)
+    for address, name in names.items():
+        groups[name].append(device.blocks[address])
+    return groups
 
 
 def _main_line(blocks: list[Block]) -> Place | None:
