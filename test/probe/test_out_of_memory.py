@@ -39,6 +39,7 @@ def test_handlers_are_read_from_the_source(handlers, expected, monkeypatch):
     ("levels", "expected"),
     [
         ([10, 20, 30], (20, 2)),
+        ([10, 20], None),
         ([10, 20, 20, 20], None),
         ([100 + step // 10 for step in range(200)], (19, 199)),
         ([min(step, 50) for step in range(200)], None),

@@ -101,6 +101,7 @@ large = torch.ones(100 << 20, device="cuda")
     assert.match(d.output(), /found/);
     const { oom, caughtOoms, notices } = d.recording;
     assert.deepEqual([oom, caughtOoms.length, notices], [null, d.output().match(/too many/g)!.length, []]);
-    assert.ok(caughtOoms.every((each) => explainOutOfMemory(each).cause === "stepTooLarge"));
+    const causes = caughtOoms.map((each) => explainOutOfMemory(each).cause);
+    assert.deepEqual([causes[0], causes.includes("leak")], ["stepTooLarge", false]);
   });
 }

@@ -38,7 +38,7 @@ class Floors:
         if floor is None:
             return None
         steps = floor.iterations - 1
-        rose_often = floor.new_highs >= max(min(2, steps), min(_RISES_IN_A_LONG_RUN, steps // 2), 1)
+        rose_often = floor.new_highs >= max(2, min(_RISES_IN_A_LONG_RUN, steps // 2))
         rose_lately = floor.last_high_at > 0.75 * floor.iterations
         return (
             (floor.latest - floor.first, steps) if rose_often and rose_lately and floor.latest > floor.first else None
