@@ -22,6 +22,13 @@ class PeakWindows:
         self._executions: list[tuple[int, Line, Counters, Counters]] = []
         self.changed: set[Line] = set()
         self.allowed = True
+        history.readers.append(self)
+
+    def history_ends(self) -> None:
+        self.close()
+
+    def history_restarted(self) -> None:
+        """The next line opens a new window."""
 
     def open(self) -> None:
         if self._start is None and self._devices.cuda and self.allowed and self.budget.allows():
