@@ -88,16 +88,20 @@ export class Workbench {
 
   /** Selects files in the explorer, and chooses from their menu. */
   async explorerMenu(names: string[], command: RegExp): Promise<void> {
-    const items = [];
+    const items: Locator[] = [];
     for (const name of names) items.push(await this.explorerItem(name));
-    // With Ctrl, since a plain click would open the file.
-    for (const item of items.length > 1 ? items : []) {
-      await eventually(async () => {
-        if ((await item.getAttribute("aria-selected")) !== "true") await item.click({ modifiers: ["Control"] });
-        assert.equal(await item.getAttribute("aria-selected"), "true");
-      });
-    }
-    await items.at(-1)?.click({ button: "right" });
+    const isSelected = async (item: Locator) => (await item.getAttribute("aria-selected")) === "true";
+    const several = items.length > 1 ? items : [];
+    // The explorer changes its selection by itself a moment after an editor closes.
+    await eventually(async () => {
+      // With Ctrl, since a plain click would open the file.
+      for (const item of several) if (!(await isSelected(item))) await item.click({ modifiers: ["Control"] });
+      await items.at(-1)?.click({ button: "right" });
+      await this.page.getByRole("menuitem", { name: command }).waitFor({ timeout: 10_000 });
+      if ((await Promise.all(several.map(isSelected))).every(Boolean)) return;
+      await this.page.keyboard.press("Escape");
+      assert.fail("not all are selected");
+    }, 90);
     // A menu ignores a click that comes at once.
     await this.page.getByRole("menuitem", { name: command }).click({ delay: 300 });
   }
