@@ -17,6 +17,17 @@ export function capacityFits({ capacityBytes, points }: Timeline): boolean {
   return points.some(isNear);
 }
 
+/** A reading from within a slow iteration belongs to the point at its end. Apart, they would draw spikes. */
+function peakOfEachIteration(points: TimelinePoint[]): { x: number; y: number }[] {
+  const last = points.at(-1)?.iteration ?? 0;
+  const peaks = new Map<number, number>();
+  for (const { iteration, floorBytes, peakBytes } of points) {
+    const x = floorBytes === null && iteration > 0 ? Math.min(last, iteration + 1) : iteration;
+    peaks.set(x, Math.max(peaks.get(x) ?? 0, peakBytes));
+  }
+  return [...peaks].map(([x, y]) => ({ x, y }));
+}
+
 /** The band from floor to peak, the reserve, the capacity, and the marks along the bottom. */
 export function timelineSeries(timeline: Timeline, marks: Mark[], axis: TimelineAxis): Series[] {
   const curve = (bytesOf: (point: TimelinePoint) => number | null, points = timeline.points) =>
@@ -31,7 +42,12 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
   const capacity = capacityFits(timeline) ? curve(() => timeline.capacityBytes, ends) : [];
   return [
     { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },
-    { label: "Peak", color: "--allocated", style: "band", points: curve((p) => p.peakBytes) },
+    {
+      label: "Peak",
+      color: "--allocated",
+      style: "band",
+      points: axis === "seconds" ? curve((p) => p.peakBytes) : peakOfEachIteration(timeline.points),
+    },
     { label: "Reserved", color: "--reserved", style: "dashed", points: curve((p) => p.reservedBytes) },
     { label: "Capacity", color: "--error", style: "dashed", points: capacity },
     ...Object.entries(MARKS).map(([kind, appearance]): Series => {
