@@ -72,7 +72,8 @@ class Devices:
             if os.getpid() == process:
                 callback()
 
-        imports.when_defined("torch.cuda", "_lazy_call", lambda cuda: cuda._lazy_call(unless_forked))
+        # Once its module is whole: on Python 3.15 its own calls import lazily while they hold its lock.
+        imports.when_defined("torch", "cuda", lambda torch: torch.cuda._lazy_call(unless_forked))
 
     @property
     def cuda_started(self) -> bool:
