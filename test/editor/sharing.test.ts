@@ -107,10 +107,8 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.command("Memstep: Delete Recent Runs");
     await editor.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
     await editor.command("Memstep: Open Recent Run");
-    await editor.expectText(
-      editor.quickInput.locator(".monaco-list-row"),
-      /^A recording or PyTorch snapshot on disk…$/,
-    );
+    await editor.pickRow("A recording or PyTorch snapshot on disk…").waitFor();
+    assert.equal(await editor.quickInput.locator(".monaco-list-row").count(), 1);
   });
 });
 
