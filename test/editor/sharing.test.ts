@@ -64,7 +64,7 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.command("Memstep: Compare Runs");
     await editor.expectText(
       editor.quickInput.locator(".monaco-list-row"),
-      /^made\.py[^·]* Scanned · [^/]*Leak found A rec/,
+      /^made\.py[^·]* Scanned · [^/]*Leak found.* A rec/,
     );
     await editor.pickRow("Leak found").click();
     await editor.panel.locator('.tab[aria-pressed="true"]', { hasText: "Compare" }).waitFor();
@@ -139,14 +139,17 @@ describe("an untrusted workspace with no Python", () => {
   });
 
   step("opens two ranks' files together", async () => {
-    await editor.explorerMenu(["node-0.memstep", "node-1.memstep"], /Open Recording or Snapshot/);
-    await editor.page.locator(".tab.active", { hasText: "node-0.memstep and 1 more" }).waitFor();
+    await editor.explorerMenu(
+      ["node-0.memstep", "node-1.memstep"],
+      /Open Recording or Snapshot/,
+      "node-0.memstep and 1 more",
+    );
     await editor.panel.locator(".tab", { hasText: "Ranks" }).waitFor();
     await editor.command("View: Close All Editors");
   });
 
   step("opens a PyTorch snapshot", async () => {
-    await editor.explorerMenu(["dumped.pickle"], /Open Recording or Snapshot/);
+    await editor.explorerMenu(["dumped.pickle"], /Open Recording or Snapshot/, "dumped.pickle");
     await editor.expectText(editor.panel.locator("header .status"), /PyTorch snapshot/);
     await editor.command("View: Close All Editors");
   });

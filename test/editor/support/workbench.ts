@@ -86,24 +86,24 @@ export class Workbench {
     return item;
   }
 
-  /** Selects files in the explorer, and chooses from their menu. */
-  async explorerMenu(names: string[], command: RegExp): Promise<void> {
+  /** Selects files in the explorer, and chooses from their menu, which must open the tab with this title. */
+  async explorerMenu(names: string[], command: RegExp, title: string): Promise<void> {
     const items: Locator[] = [];
     for (const name of names) items.push(await this.explorerItem(name));
-    const isSelected = async (item: Locator) => (await item.getAttribute("aria-selected")) === "true";
-    const several = items.length > 1 ? items : [];
-    // The explorer changes its selection by itself a moment after an editor closes.
+    const tab = this.page.locator(".tab.active", { hasText: title });
+    // A moment after an editor closes, the explorer changes its selection, and a menu loses the focus.
     await eventually(async () => {
-      // With Ctrl, since a plain click would open the file.
-      for (const item of several) if (!(await isSelected(item))) await item.click({ modifiers: ["Control"] });
-      await items.at(-1)?.click({ button: "right" });
-      await this.page.getByRole("menuitem", { name: command }).waitFor({ timeout: 10_000 });
-      if ((await Promise.all(several.map(isSelected))).every(Boolean)) return;
+      if (await tab.isVisible()) return;
       await this.page.keyboard.press("Escape");
-      assert.fail("not all are selected");
-    }, 90);
-    // A menu ignores a click that comes at once.
-    await this.page.getByRole("menuitem", { name: command }).click({ delay: 300 });
+      // With Ctrl, since a plain click would open the file.
+      for (const item of items.length > 1 ? items : []) {
+        if ((await item.getAttribute("aria-selected")) !== "true") await item.click({ modifiers: ["Control"] });
+      }
+      await items.at(-1)?.click({ button: "right", timeout: 5000 });
+      // A menu ignores a click that comes at once.
+      await this.page.getByRole("menuitem", { name: command }).click({ delay: 300, timeout: 5000 });
+      await tab.waitFor({ timeout: 15_000 });
+    }, 120);
   }
 
   get tensorsView(): Locator {
