@@ -95,8 +95,11 @@ describe("recording in the editor", () => {
   });
 
   step("a file that is no recording is refused", async () => {
-    await editor.explorerMenu(["notes.memstep"], /Follow Recording/);
-    await editor.expectText(editor.notifications, /Memstep: .*notes\.memstep/);
+    await editor.explorerMenu(
+      ["notes.memstep"],
+      /Follow Recording/,
+      editor.notifications.getByText(/Memstep: .*notes\.memstep/).first(),
+    );
   });
 
   step("a recording is followed while another process writes it", async () => {
@@ -106,8 +109,11 @@ describe("recording in the editor", () => {
     const exited = once(job, "exit");
     await Promise.race([once(job.stdout, "data"), exited]);
     await editor.openFile("grow.py");
-    await editor.explorerMenu(["job.memstep"], /Follow Recording/);
-    await editor.expectText(editor.panel.locator("header .status"), /following a file/);
+    await editor.explorerMenu(
+      ["job.memstep"],
+      /Follow Recording/,
+      editor.panel.locator("header .status", { hasText: "following a file" }),
+    );
     await expectTimelineToGrow();
     await editor.expectHint("scratch = ", /^\+4\.0 MiB · mean of \d+/);
     await panelButton("Stop Following").click();

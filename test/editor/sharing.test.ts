@@ -142,22 +142,16 @@ describe("an untrusted workspace with no Python", () => {
     await editor.explorerMenu(
       ["node-0.memstep", "node-1.memstep"],
       /Open Recording or Snapshot/,
-      "node-0.memstep and 1 more",
+      editor.activeTab("node-0.memstep and 1 more"),
     );
     await editor.panel.locator(".tab", { hasText: "Ranks" }).waitFor();
     await editor.command("View: Close All Editors");
   });
 
   step("opens a PyTorch snapshot", async () => {
-    await editor.explorerMenu(["dumped.pickle"], /Open Recording or Snapshot/, "dumped.pickle");
+    await editor.explorerMenu(["dumped.pickle"], /Open Recording or Snapshot/, editor.activeTab("dumped.pickle"));
     await editor.expectText(editor.panel.locator("header .status"), /PyTorch snapshot/);
     await editor.command("View: Close All Editors");
-  });
-
-  step("says why a file does not open", async () => {
-    await (await editor.explorerItem("newer.memstep")).dblclick();
-    await editor.expectText(editor.page.getByRole("dialog"), /has format 99.*Update Memstep/);
-    await editor.page.getByRole("dialog").getByRole("button", { name: "OK" }).click();
   });
 
   step("runs nothing, and says why", async () => {
@@ -169,5 +163,12 @@ describe("an untrusted workspace with no Python", () => {
       await editor.notifications.locator(".notification-toast").waitFor({ state: "hidden" });
     }
     assert.deepEqual(editor.programPids(), []);
+  });
+
+  // Last, since a double click may leave a second dialog.
+  step("says why a file does not open", async () => {
+    await (await editor.explorerItem("newer.memstep")).dblclick();
+    await editor.expectText(editor.page.getByRole("dialog"), /has format 99.*Update Memstep/);
+    await editor.page.getByRole("dialog").getByRole("button", { name: "OK" }).click();
   });
 });

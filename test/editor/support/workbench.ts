@@ -86,14 +86,13 @@ export class Workbench {
     return item;
   }
 
-  /** Selects files in the explorer, and chooses from their menu, which must open the tab with this title. */
-  async explorerMenu(names: string[], command: RegExp, title: string): Promise<void> {
+  /** Selects files in the explorer, and chooses from their menu, until `outcome` shows. */
+  async explorerMenu(names: string[], command: RegExp, outcome: Locator): Promise<void> {
     const items: Locator[] = [];
     for (const name of names) items.push(await this.explorerItem(name));
-    const tab = this.page.locator(".tab.active", { hasText: title });
     // A moment after an editor closes, the explorer changes its selection, and a menu loses the focus.
     await eventually(async () => {
-      if (await tab.isVisible()) return;
+      if (await outcome.isVisible()) return;
       await this.page.keyboard.press("Escape");
       // With Ctrl, since a plain click would open the file.
       for (const item of items.length > 1 ? items : []) {
@@ -102,8 +101,12 @@ export class Workbench {
       await items.at(-1)?.click({ button: "right", timeout: 5000 });
       // A menu ignores a click that comes at once.
       await this.page.getByRole("menuitem", { name: command }).click({ delay: 300, timeout: 5000 });
-      await tab.waitFor({ timeout: 15_000 });
+      await outcome.waitFor({ timeout: 15_000 });
     }, 120);
+  }
+
+  activeTab(title: string): Locator {
+    return this.page.locator(".tab.active", { hasText: title });
   }
 
   get tensorsView(): Locator {
