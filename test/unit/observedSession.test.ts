@@ -12,7 +12,7 @@ const levelAt = (line: number) => line * line * 1000;
 /** A program whose line N raises memory from levelAt(N) to levelAt(N + 1), under an adapter that answers on demand. */
 function observe(
   queuesSteps = false,
-  source: object = { path: "/work/a.toy" },
+  source: object = { path: "/project/a.toy" },
   options: Partial<ObservedSessionOptions> = {},
 ) {
   let [line, steps, seq] = [1, 0, 0];
@@ -129,7 +129,7 @@ test("a stop that is announced again is not sampled again", async () => {
 });
 
 test("a cell's text comes from the editor, and an unmapped file's from the adapter", async () => {
-  const cell = "vscode-notebook-cell:/work/a.ipynb#W1s";
+  const cell = "vscode-notebook-cell:/project/a.ipynb#W1s";
   const inCell = observe(false, { path: cell }, { textOf: (path) => (path === cell ? "x = 1" : undefined) });
   const remote = observe(false, { path: "/remote/a.toy", sourceReference: 3 });
   await Promise.all([inCell.answerAll(), remote.answerAll()]);
