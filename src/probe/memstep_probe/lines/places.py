@@ -7,7 +7,7 @@ from types import FrameType
 from ..frames import stack
 from ..records import Record
 from .loading import absolute, sources
-from .sites import Kind, Place, sites_in
+from .sites import Kind, Place, Site, sites_in
 
 _statement_lines: dict[str, list[int]] = {}
 
@@ -38,6 +38,13 @@ def innermost_place(frame: FrameType | None) -> Place | None:
     while frame is not None and frame.f_code.co_filename not in sources:
         frame = frame.f_back
     return frame and place_of(frame)
+
+
+def place_after(site: Site, frame: FrameType) -> Place | None:
+    """The line that runs once a site of one of the `LINE_KINDS` has reported."""
+    if site.kind is Kind.LEAVE:
+        return innermost_place(frame.f_back)
+    return site.place if site.kind is Kind.LINE else place_of(frame)
 
 
 @lru_cache(maxsize=4096)

@@ -22,6 +22,10 @@ class Kind(IntEnum):
     PASS = 6  # A loop's body is about to run.
 
 
+LINE_KINDS = (Kind.LINE, Kind.ENTER, Kind.LEAVE)
+"""The sites at which the running line changes."""
+
+
 class Site(bytes):
     """Instrumented code evaluates `SITE.hex` and drops the result.
 
@@ -92,10 +96,6 @@ def new_site(kind: Kind, file: str, line: int) -> Site:
     _sites_by_file.setdefault((kind, file), []).append(site)
     _sites[kind].append(site)
     return site
-
-
-def sites_of(kind: Kind) -> list[Site]:
-    return _sites[kind]
 
 
 def sites_in(file: str, kind: Kind) -> list[Site]:

@@ -22,7 +22,6 @@ class CollectedBytes:
         self._before: dict[Allocator, int] = {}
         self._budget = Budget(free_seconds=0.1, share=0.005)
         self.totals: dict[str, int] = {}
-        self.full_collections = 0
         never_compile(CollectedBytes._on_collection.__code__)
         gc.callbacks.append(self._on_collection)
         atexit.register(self.stop)
@@ -30,14 +29,13 @@ class CollectedBytes:
     def _on_collection(self, phase: str, info: dict[str, int]) -> None:
         if info["generation"] < self._from_generation:
             return
-        started, is_full = perf_counter(), info["generation"] == 2
+        started = perf_counter()
         if phase == "start":
-            reads_all = is_full or self._budget.allows()
+            reads_all = info["generation"] == 2 or self._budget.allows()
             # Not `in_use()`: a collection can interrupt the search for new devices, or CUDA's own start.
             known = self._devices.known
             self._before = {each: each.allocated() for each in known if reads_all or type(each) not in _COSTLY}
         else:
-            self.full_collections += is_full
             for allocator, before in self._before.items():
                 if (freed := before - allocator.allocated()) > 0:
                     self.totals[allocator.name] = self.totals.get(allocator.name, 0) + freed

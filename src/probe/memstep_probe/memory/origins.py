@@ -7,8 +7,8 @@ from types import FrameType
 
 from ..budget import Budget
 from ..lines import sites
-from ..lines.places import innermost_place, place_of
-from ..lines.sites import Kind, Place, Site
+from ..lines.places import place_after
+from ..lines.sites import Place, Site
 from .devices import Devices
 from .history import History
 from .ledger import Ledger, Ledgers, Origin
@@ -64,10 +64,7 @@ class Origins:
 
     def line_began(self, site: Site, frame: FrameType) -> None:
         started = perf_counter()
-        if site.kind is Kind.LEAVE:
-            begins = innermost_place(frame.f_back)
-        else:
-            begins = site.place if site.kind is Kind.LINE else place_of(frame)
+        begins = place_after(site, frame)
         self._devices.in_use()
         if self.on_line_end:
             self.on_line_end(self.running, begins)
@@ -91,7 +88,7 @@ class Origins:
             else:
                 site.mute()
 
-        for kind in (Kind.LINE, Kind.ENTER, Kind.LEAVE):
+        for kind in sites.LINE_KINDS:
             sites.listen(kind, on_site)
 
     def interrupt(self) -> None:

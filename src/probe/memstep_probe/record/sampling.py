@@ -7,14 +7,13 @@ from types import CodeType, FrameType
 
 from ..budget import Budget
 from ..lines import sites
-from ..lines.sites import Kind, Site
+from ..lines.sites import Site
 from ..memory.origins import Origins
 from .line_meter import LineMeter
 from .peaks import PeakWindows
 
 EXECUTIONS_ALWAYS_MEASURED = 32
 _ITERATIONS_MEASURED_IF_CHEAP = 10_000
-_KINDS = (Kind.LINE, Kind.ENTER, Kind.LEAVE)
 _EVENTS_AFTER_A_RARE_LINE = 20
 # A sampled iteration is measured whole, unless it is made of a great many small lines.
 _EVENTS_IN_AN_ITERATION = 3000
@@ -43,12 +42,12 @@ class Sampler:
         self.after_event: Callable[[Site, FrameType], None] | None = None
 
     def listen(self) -> None:
-        for kind in _KINDS:
+        for kind in sites.LINE_KINDS:
             sites.listen(kind, self._on_event)
 
     def stop(self) -> None:
         self._leave_a_gap(lambda site: True)
-        for kind in _KINDS:
+        for kind in sites.LINE_KINDS:
             sites.listen(kind, None)
 
     def _on_event(self, site: Site, frame: FrameType) -> None:

@@ -7,11 +7,10 @@ from types import FrameType
 
 from ..budget import Budget
 from ..lines import sites
-from ..lines.places import innermost_place, place_of
-from ..lines.sites import Kind, Place, Site
+from ..lines.places import innermost_place, place_after
+from ..lines.sites import Place, Site
 from ..loops.training import gradients_are_off
 
-_KINDS = (Kind.LINE, Kind.ENTER, Kind.LEAVE)
 _ALWAYS_FOLLOWED_HITS = 4
 _EVENTS_AFTER_A_RARE_LINE = 200
 
@@ -37,11 +36,11 @@ class LineFollower:
         self._listen()
 
     def _listen(self) -> None:
-        for kind in _KINDS:
+        for kind in sites.LINE_KINDS:
             sites.listen(kind, self._on_event)
 
     def stop(self) -> None:
-        for kind in _KINDS:
+        for kind in sites.LINE_KINDS:
             sites.listen(kind, None)
 
     @property
@@ -104,10 +103,7 @@ class LineFollower:
         else:
             self._follow()
             self._owed_events = _EVENTS_AFTER_A_RARE_LINE
-        if site.kind is Kind.LEAVE:
-            self._latest = innermost_place(frame.f_back)
-        else:
-            self._latest = site.place if site.kind is Kind.LINE else place_of(frame)
+        self._latest = place_after(site, frame)
         self._running[get_ident()] = self._latest
         if self._latest is None:
             del self._running[get_ident()]
