@@ -1,9 +1,9 @@
 // How long large files take to open: a million samples, and a real PyTorch snapshot of 100 MB.
 import { appendFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readSnapshot } from "../src/formats/snapshotReader";
+import { readSnapshot } from "../src/formats/snapshot/snapshotReader";
 import type { Entry } from "../src/model/recording";
-import { openRecording } from "../src/session/openRecording";
+import { openRecording } from "../src/session/files/openRecording";
 import { root, scratch, timed, type Table, type Target } from "./measure";
 
 const SAMPLES = 1_000_000;

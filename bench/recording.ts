@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../src/model/recording";
-import { readRecording } from "../src/session/followRecording";
+import { readRecording } from "../src/session/files/followRecording";
 import { Recorder } from "../src/session/recorder";
 import { distDir, scratch, timed, type Table, type Target } from "./measure";
 import { panelRedrawMs } from "./panel";

@@ -2,8 +2,8 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { encodeMessage, messageDecoder } from "../src/debug/wire";
-import { DebugClient } from "../src/session/debugClient";
-import { DebugSession } from "../src/session/debugSession";
+import { DebugClient } from "../src/session/debugging/debugClient";
+import { DebugSession } from "../src/session/debugging/debugSession";
 import { Recorder } from "../src/session/recorder";
 import { distDir, median, type Table, type Target } from "./measure";
 

@@ -1,4 +1,4 @@
-// Usage: bench.mjs [stepping] [overhead] [longRuns] [scanning]. Without a name, runs them all.
+// Usage: bench.mjs [PART...]. bench/main.ts lists the parts; without a name, it runs them all.
 import { cudaEnvironment } from "./lib/cuda.mjs";
 import { build, ensurePython, run } from "./lib/setup.mjs";
 

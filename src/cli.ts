@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
-import { UserError } from "./model/launch";
+import { UserError } from "./model/userError";
 import { compareCommand } from "./terminal/compareCommand";
 import { doctorCommand } from "./terminal/doctorCommand";
 import { reportCommand } from "./terminal/reportCommand";

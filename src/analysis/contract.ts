@@ -1,8 +1,9 @@
 // The JSON that the commands write. Programs rely on these fields: add to them, and never change one.
+import { onDevice } from "../model/device";
 import type { Recording } from "../model/recording";
 import type { OutOfMemory, ScanReport } from "../model/scanReport";
-import type { Comparison } from "./comparison";
-import { deviceFigures, onDevice, type DeviceFigures } from "./deviceFigures";
+import type { Comparison } from "./comparing/comparison";
+import { deviceFigures, type DeviceFigures } from "./deviceFigures";
 import { explainOutOfMemory } from "./outOfMemory";
 
 const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };

@@ -1,16 +1,12 @@
 // The figures by which runs are compared and held to limits, whichever command made the recording.
+import { compareDevices, isAccelerator, lineKey, onDevice, sameDevice, type OnDevice } from "../model/device";
 import type { Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { TimelinePoint } from "../model/run";
-import { compareDevices } from "./lineHistories";
+import { peakRiseBytes } from "./lineHints";
 
 const WARM_UP_ITERATIONS = 2;
 const LEAST_FLOORS = 6;
-
-export interface OnDevice {
-  device: string;
-  rank?: number;
-}
 
 export interface CurvePoint {
   /** In the unit that `DeviceFigures.axis` names. */
@@ -44,15 +40,6 @@ export interface LineFigure extends Place, OnDevice {
 interface Floor {
   iteration: number;
   bytes: number;
-}
-
-export function sameDevice(a: OnDevice, b: OnDevice): boolean {
-  return a.device === b.device && a.rank === b.rank;
-}
-
-/** Only the device and rank, and no `rank` key where there is none. */
-export function onDevice({ device, rank }: OnDevice): OnDevice {
-  return rank === undefined ? { device } : { device, rank };
 }
 
 function deepestFall(floors: Floor[]): number {
@@ -154,11 +141,6 @@ export function deviceFigures(recording: Recording): DeviceFigures[] {
     .sort((a, b) => compareDevices(a.device, b.device) || (a.rank ?? 0) - (b.rank ?? 0));
 }
 
-/** Not `cpu`, nor a framework's own, such as `jax:cpu:0`. */
-export function isAccelerator({ device }: OnDevice): boolean {
-  return !device.split(":").includes("cpu");
-}
-
 /** A data set in host memory says nothing of a job that is about a GPU, so the CPU counts only where it is alone. */
 export function mainDevices(devices: DeviceFigures[]): DeviceFigures[] {
   return devices.some(isAccelerator) ? devices.filter(isAccelerator) : devices;
@@ -172,11 +154,12 @@ function steppedLines({ samples }: Recording): Map<string, LineFigure> {
   const lines = new Map<string, LineFigure & { hits: number; netBytes: number }>();
   for (const { span, devices } of samples) {
     if (span.kind !== "line") continue;
-    for (const { device, deltaBytes, allocatedBytes, peakBytes: highest } of devices) {
+    for (const measured of devices) {
+      const { device, deltaBytes } = measured;
       const at = { ...span.place, device };
       const earlier = lines.get(lineKey(at));
       const [hits, netBytes] = [(earlier?.hits ?? 0) + 1, (earlier?.netBytes ?? 0) + deltaBytes];
-      const rise = highest === null ? null : highest - (allocatedBytes - deltaBytes);
+      const rise = peakRiseBytes(measured);
       const peakBytes = rise === null ? (earlier?.peakBytes ?? null) : Math.max(rise, earlier?.peakBytes ?? 0);
       const bytes = netBytes / hits;
       lines.set(lineKey(at), { ...at, bytes, ownBytes: bytes, hits, netBytes, peakBytes });
@@ -208,8 +191,4 @@ export function lineFigures(recording: Recording): LineFigure[] {
     lines.set(lineKey(total), { file, line, ...onDevice(total), bytes, ownBytes, hits, sampled, peakBytes });
   }
   return [...lines.values()];
-}
-
-export function lineKey({ file, line, device, rank }: Place & OnDevice): string {
-  return `${rank} ${device} ${line} ${file}`;
 }

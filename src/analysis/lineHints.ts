@@ -1,8 +1,9 @@
+import { compareDevices, deviceLabel } from "../model/device";
 import { placeLabel, type Place } from "../model/place";
 import type { DeviceSample, Sample } from "../model/recording";
 import type { LineTotal } from "../model/run";
-import { compareDevices, deviceLabel, type LineHistory } from "./lineHistories";
-import { formatBytes, formatCount, formatDelta } from "./sizes";
+import type { LineHistory } from "./lineHistories";
+import { exactChange, exactLevel, formatCount, formatDelta } from "./sizes";
 
 const MIB = 2 ** 20;
 const SMALL_BELOW_BYTES = MIB;
@@ -137,21 +138,6 @@ export function spanTitle(sample: Sample): string {
     case "start":
       return `Everything from the program's start to ${end}`;
   }
-}
-
-/** `+67,108,864 B` */
-export function exactDelta(bytes: number): string {
-  return `${bytes > 0 ? "+" : ""}${formatCount(bytes)} B`;
-}
-
-/** `67,108,864 B (64.0 MiB)` */
-export function exactLevel(bytes: number): string {
-  return `${formatCount(bytes)} B` + (bytes < 1024 ? "" : ` (${formatBytes(bytes)})`);
-}
-
-/** `+67,108,864 B (+64.0 MiB)` */
-export function exactChange(bytes: number): string {
-  return exactDelta(bytes) + (Math.abs(bytes) < 1024 ? "" : ` (${formatDelta(bytes)})`);
 }
 
 /** One line's totals on one device, to the byte, as label and value. */

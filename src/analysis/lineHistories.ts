@@ -1,3 +1,4 @@
+import { compareDevices } from "../model/device";
 import type { Place } from "../model/place";
 import type { Recording, Sample } from "../model/recording";
 import type { LineTotal } from "../model/run";
@@ -65,18 +66,9 @@ function historyAt(files: LineHistories, place: Place): LineHistory {
   return history;
 }
 
-/** `cuda:0`, or `cuda:1 rank 1` where a launcher started several processes. */
-export function deviceLabel({ device, rank }: { device: string; rank?: number }): string {
-  return rank === undefined ? device : `${device} rank ${rank}`;
-}
-
 /** Every device that was sampled, accelerators first. */
 export function devicesOf(samples: readonly Sample[]): string[] {
   const names = new Set<string>();
   for (const sample of samples) for (const { device } of sample.devices) names.add(device);
   return [...names].sort(compareDevices);
-}
-
-export function compareDevices(a: string, b: string): number {
-  return Number(a === "cpu") - Number(b === "cpu") || a.localeCompare(b, "en", { numeric: true });
 }

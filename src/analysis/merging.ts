@@ -1,7 +1,7 @@
 // Several processes' recordings as one. Their figures are told apart by rank, and never summed.
-import { UserError } from "../model/launch";
 import { applyEntry, entriesOf, recordingOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport, Verdict } from "../model/scanReport";
+import { UserError } from "../model/userError";
 import { formatCount } from "./sizes";
 
 const WORST_FIRST: Verdict[] = ["oom", "leak", "cycle", "inconclusive", "clean"];

@@ -1,12 +1,12 @@
 // What the terminal's text and Markdown both say.
-import { PARTS, ROLES, type DeviceInventory, type Parts, type Role } from "../model/inventory";
+import { deviceLabel, sameDevice, type OnDevice } from "../model/device";
+import { bytesByRole, PARTS, ROLES, type DeviceInventory, type Parts, type Role } from "../model/inventory";
 import { placeLabel } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, OutOfMemory } from "../model/scanReport";
-import type { Comparison, LineChange } from "./comparison";
-import { lineFigures, sameDevice, type LineFigure, type OnDevice } from "./deviceFigures";
+import type { Comparison, LineChange } from "./comparing/comparison";
+import { lineFigures, type LineFigure } from "./deviceFigures";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
-import { deviceLabel } from "./lineHistories";
 import { formatBytes, formatDelta } from "./sizes";
 
 const LINES_SHOWN = 15;
@@ -51,10 +51,8 @@ export function shares(roles: Partial<Record<Role, number>>, parts: Parts): Shar
 }
 
 export function inventoryShares({ tensors, parts }: DeviceInventory): Share[] {
-  const roles: Partial<Record<Role, number>> = {};
   // One without a name is counted among the parts.
-  for (const { name, role, bytes } of tensors) if (name !== null) roles[role] = (roles[role] ?? 0) + bytes;
-  return shares(roles, parts);
+  return shares(bytesByRole(tensors.filter(({ name }) => name !== null)), parts);
 }
 
 export function inventoryHeadline({ device, allocatedBytes, reservedBytes }: DeviceInventory): string {

@@ -1,6 +1,6 @@
 import type { Timeline } from "../model/run";
-import { lowest, risesEvenly, thirds } from "./scan/trend";
 import type { Points } from "../model/scanEvidence";
+import { floorRise, lowest, thirds } from "./scan/trend";
 
 const LEAST_ITERATIONS = 30;
 const WARM_UP_ITERATIONS = 3;
@@ -21,18 +21,9 @@ export function risingFloor({ device, rank, capacityBytes, points }: Timeline): 
   const from = floors.find(([iteration]) => iteration >= WARM_UP_ITERATIONS)?.[0] ?? Infinity;
   const [to, floorNow] = floors.at(-1) ?? [0, 0];
   if (to - from < LEAST_ITERATIONS) return null;
-  const parts = thirds(floors, { from, to });
-  const [first, last] = [lowest(parts[0]), lowest(parts[2])];
-  const hasLevelledOff = floorNow <= last[1];
-  if (
-    hasLevelledOff ||
-    !risesEvenly(
-      parts.map((part) => lowest(part)[1]),
-      1,
-    )
-  )
-    return null;
-  const bytesPerIteration = (last[1] - first[1]) / (last[0] - first[0]);
+  const bytesPerIteration = floorRise(floors, { from, to }, 1);
+  const hasLevelledOff = floorNow <= lowest(thirds(floors, { from, to })[2])[1];
+  if (!bytesPerIteration || hasLevelledOff) return null;
   const peak = Math.max(...points.map((point) => point.peakBytes));
   const outOfMemoryIteration =
     capacityBytes && to + Math.max(0, Math.floor((capacityBytes - peak) / bytesPerIteration));

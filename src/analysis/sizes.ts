@@ -24,3 +24,27 @@ export function formatDelta(bytes: number): string {
 export function formatCount(count: number): string {
   return count.toLocaleString("en-US").replace("-", MINUS);
 }
+
+/** `1 tensor`, `1,200 tensors` */
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** `+67,108,864 B` */
+export function exactDelta(bytes: number): string {
+  return `${bytes > 0 ? "+" : ""}${formatCount(bytes)} B`;
+}
+
+/** `67,108,864 B (64.0 MiB)` */
+export function exactLevel(bytes: number): string {
+  return `${formatCount(bytes)} B` + (bytes < 1024 ? "" : ` (${formatBytes(bytes)})`);
+}
+
+/** `+67,108,864 B (+64.0 MiB)` */
+export function exactChange(bytes: number): string {
+  return exactDelta(bytes) + (Math.abs(bytes) < 1024 ? "" : ` (${formatDelta(bytes)})`);
+}
+
+export function sumBytes(items: readonly { bytes: number }[]): number {
+  return items.reduce((sum, { bytes }) => sum + bytes, 0);
+}

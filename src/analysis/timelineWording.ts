@@ -1,5 +1,5 @@
+import { deviceLabel } from "../model/device";
 import type { Recording } from "../model/recording";
-import { deviceLabel } from "./lineHistories";
 import { risingFloor } from "./risingFloor";
 import { formatBytes, formatCount } from "./sizes";
 

@@ -2,7 +2,8 @@ import type { DebugProtocol } from "@vscode/debugprotocol";
 import type { Reading } from "../model/probeRecords";
 import type { Stop } from "./attribution";
 import { Requester } from "./requester";
-import { AFTER_CALL, RESUMES, StopSampling, type StopSamplingOptions } from "./stopSampling";
+import { AFTER_CALL, RESUMES } from "./requests";
+import { StopSampling, type StopSamplingOptions } from "./stopSampling";
 import { isEvent, isRequest, isResponse, type Message } from "./wire";
 
 const SLOW_STEP_MS = 3000;

@@ -4,21 +4,9 @@ import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import { notice, type Sampler, type StopReadings } from "../samplers/sampler";
 import { Attribution, type Stop } from "./attribution";
+import { runsUsersCode } from "./requests";
 
 const MAX_NOTICES = 50;
-export const RESUMES = new Set([
-  "continue",
-  "next",
-  "stepIn",
-  "stepOut",
-  "goto",
-  "stepBack",
-  "reverseContinue",
-  "restartFrame",
-]);
-
-/** gdb reports each function that an evaluation calls as a `continued` event, and then a stop for this reason. */
-export const AFTER_CALL = "function call";
 
 /** Sends a request to the adapter. Resolves with the response's body, and rejects with a failure's message. */
 export type SendRequest = (command: string, args: object) => PromiseLike<unknown>;
@@ -60,9 +48,8 @@ export class StopSampling {
     this.pid = isLocalProcess === false ? null : (systemProcessId ?? null);
   }
 
-  noteRequest({ command, arguments: args }: DebugProtocol.Request): void {
-    const isConsole = command === "evaluate" && (args as DebugProtocol.EvaluateArguments).context === "repl";
-    if (isConsole || command === "setVariable" || command === "setExpression") this.attribution.consoleUsed();
+  noteRequest(request: DebugProtocol.Request): void {
+    if (runsUsersCode(request)) this.attribution.consoleUsed();
   }
 
   /** Without a frame, since evaluating in one would pin its variables. The raw format lifts the limit on length. */

@@ -3,9 +3,9 @@ import { recordedHistories, type LineHistories } from "../analysis/lineHistories
 import { hasRunOn, latestIteration } from "../analysis/runPosition";
 import { applyEntry, emptyRecording, entriesOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
+import { Listeners } from "../session/listeners";
 import type { Recorder } from "../session/recorder";
 import type { Snapshot } from "../webview/protocol";
-import { Listeners } from "./listeners";
 
 const BATCH_MILLISECONDS = 20;
 

@@ -1,8 +1,8 @@
 import { destination } from "../analysis/lineHints";
-import { compareDevices, deviceLabel } from "../analysis/lineHistories";
 import { latestIteration } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { floorWarning } from "../analysis/timelineWording";
+import { compareDevices, deviceLabel } from "../model/device";
 import type { Recording } from "../model/recording";
 
 const MAX_DEVICES_IN_TEXT = 2;

@@ -1,13 +1,13 @@
 // A recording or a comparison, short enough for a bug report.
-import { compareRecordings, type FindingChange } from "../analysis/comparison";
+import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
 import { deviceFigures } from "../analysis/deviceFigures";
-import { deviceLabel } from "../analysis/lineHistories";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import type { Breach } from "../model/breach";
+import { deviceLabel } from "../model/device";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, OutOfMemory, ScanReport } from "../model/scanReport";

@@ -94,3 +94,9 @@ export interface Inspector {
   /** Sets the moment from which `sinceMark` counts. */
   mark(): Promise<void>;
 }
+
+export function bytesByRole(items: { role: Role; bytes: number }[]): Partial<Record<Role, number>> {
+  const roles: Partial<Record<Role, number>> = {};
+  for (const { role, bytes } of items) roles[role] = (roles[role] ?? 0) + bytes;
+  return roles;
+}

@@ -31,6 +31,3 @@ export interface AdapterLaunch {
   /** Attributes for its launch request, over `program`, `args`, `cwd` and `stopOnEntry`. */
   launch?: object;
 }
-
-/** An error whose message is complete for a user: it names the cause and the next step. */
-export class UserError extends Error {}

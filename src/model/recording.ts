@@ -1,6 +1,7 @@
+import { lineKey, sameDevice } from "./device";
 import type { Inventory, Peak } from "./inventory";
 import type { Place } from "./place";
-import { addThinning, lineTotalKey, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
+import { addThinning, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
 import type { IterationDetail, LineTotal, Mark, Timeline } from "./run";
 import type { OutOfMemory, ScanProgress, ScanReport } from "./scanReport";
 
@@ -79,7 +80,7 @@ export interface Recording {
   sources: Map<string, string>;
   /** The latest `MAX_SAMPLES`, oldest first. */
   samples: Sample[];
-  /** By `lineTotalKey`. A debug session has these too, from between its stops. */
+  /** By `lineKey`. A debug session has these too, from between its stops. */
   lineTotals: Map<string, LineTotal>;
   timelines: Timeline[];
   marks: Mark[];
@@ -154,7 +155,7 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
 }
 
 function extendTimeline(timelines: Timeline[], more: Timeline): void {
-  let timeline = timelines.find(({ device, rank }) => device === more.device && rank === more.rank);
+  let timeline = timelines.find((each) => sameDevice(each, more));
   if (!timeline) timelines.push((timeline = { ...more, points: [] }));
   timeline.capacityBytes = more.capacityBytes;
   for (const point of more.points) timeline.points.push(point);
@@ -181,7 +182,7 @@ export function applyEntry(recording: Recording, entry: Entry): void {
       if (recording.samples.push(entry.sample) > MAX_SAMPLES) recording.samples.shift();
       break;
     case "lineTotals":
-      for (const line of entry.lines) recording.lineTotals.set(lineTotalKey(line), line);
+      for (const line of entry.lines) recording.lineTotals.set(lineKey(line), line);
       break;
     case "timeline":
       extendTimeline(recording.timelines, entry.timeline);
@@ -207,11 +208,9 @@ export function applyEntry(recording: Recording, entry: Entry): void {
     case "peak":
       recording.peaks = [...recording.peaks.filter(({ device }) => device !== entry.peak.device), entry.peak];
       break;
-    case "growth": {
-      const isOther = ({ device, rank }: Growth) => device !== entry.growth.device || rank !== entry.growth.rank;
-      recording.growths = [...recording.growths.filter(isOther), entry.growth];
+    case "growth":
+      recording.growths = [...recording.growths.filter((each) => !sameDevice(each, entry.growth)), entry.growth];
       break;
-    }
     case "notice":
       if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
         recording.notices.push(entry.message);

@@ -1,8 +1,8 @@
 // A recording on disk has one entry a line, so a file that is cut off is whole up to its last line.
 import * as z from "zod/mini";
 import { PARTS, ROLES } from "./inventory";
-import { UserError } from "./launch";
 import { entriesOf, FORMAT_VERSION, type Entry, type Recording } from "./recording";
+import { UserError } from "./userError";
 
 const [number, text, flag] = [z.number(), z.string(), z.boolean()];
 const [maybeNumber, maybeText] = [z.nullable(number), z.nullable(text)];

@@ -69,10 +69,6 @@ export interface MemoryBreakpoints {
   lineAdds?: string;
 }
 
-export function lineTotalKey({ file, line, device, rank }: LineTotal): string {
-  return `${rank} ${device} ${line} ${file}`;
-}
-
 function merged(earlier: TimelinePoint, later: TimelinePoint): TimelinePoint {
   const { iteration, seconds, allocatedBytes, reservedBytes } = later;
   const floor = later.floorBytes ?? earlier.floorBytes;

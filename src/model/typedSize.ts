@@ -1,5 +1,5 @@
-import { UserError } from "./launch";
 import type { MemoryBreakpoints } from "./run";
+import { UserError } from "./userError";
 
 export type TypedSize = { bytes: number } | { share: number };
 

@@ -1,4 +1,4 @@
-import { UserError } from "../model/launch";
+import { UserError } from "../model/userError";
 import type { Sampler } from "./sampler";
 
 /** A runtime as a user defines it in settings. */

@@ -3,11 +3,10 @@ import { readFileSync } from "node:fs";
 import { sourceLines, type Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import { JULIA_WALK } from "./juliaWalk";
-import { notice, type Evaluate, type Sampler, type StopFacts } from "./sampler";
+import { hex, notice, type Evaluate, type Sampler, type StopFacts } from "./sampler";
 
 /** No identifier can clash with this name, and the REPL does not list it. */
 const MODULE = 'Main.var"#memstep"';
-const hex = (text: string) => Buffer.from(text).toString("hex");
 const INSTALL = `Base.include_string(Main, Base.String(Base.hex2bytes("${hex(JULIA_WALK)}"))); "ready"`;
 const OUT_OF_MEMORY = /OutOfMemoryError|Out of GPU memory/;
 const UNITS = ["bytes", "KiB", "MiB", "GiB", "TiB"];

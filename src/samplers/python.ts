@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ScanOptions } from "../model/scanReport";
 import type { TypedSize } from "../model/typedSize";
-import type { Sampler, StopReadings } from "./sampler";
+import { hex, type Sampler, type StopReadings } from "./sampler";
 
 const moduleNamed = (name: string) => `__import__('sys').modules['memstep_probe.${name}']`;
 /** The probe's side of a debug session: src/probe/memstep_probe/debugger/session.py. */
@@ -21,22 +21,19 @@ export type Question = { inventory: null } | { holders: number } | { mark: null 
 export type ProbeCommand =
   Question | { scan: ScanOptions } | { memoryLimits: Record<string, TypedSize> } | { runUntil: RunUntil };
 
-/** In hex, no path or source text can be read as code. */
-const hex = (text: string) => `'${Buffer.from(text).toString("hex")}'`;
-
 export function commandExpression(command: ProbeCommand): string {
-  return `${PROBE_SESSION}.command(${hex(JSON.stringify(command))})`;
+  return `${PROBE_SESSION}.command('${hex(JSON.stringify(command))}')`;
 }
 
 /** Carries the whole probe, since the process may be on another machine. It may be evaluated more than once. */
 export function lateStartExpression(distDir: string): string {
   const loader = `${readFileSync(join(distDir, "probe/late_loader.py"), "utf8")}\nload(archive)`;
   const archive = readFileSync(join(distDir, "memstep.pyz"), "base64");
-  return `exec(bytes.fromhex(${hex(loader)}), {'__name__': 'memstep_probe_loader', 'archive': '${archive}'})`;
+  return `exec(bytes.fromhex('${hex(loader)}'), {'__name__': 'memstep_probe_loader', 'archive': '${archive}'})`;
 }
 
 export function lateQuestionExpression(question: Question): string {
-  return `${LATE_PROBE}.command(${hex(JSON.stringify(question))})`;
+  return `${LATE_PROBE}.command('${hex(JSON.stringify(question))}')`;
 }
 
 /** For a Python that another debugger started. It loads the probe at the first stop. */

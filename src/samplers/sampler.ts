@@ -52,3 +52,6 @@ export interface Sampler {
 }
 
 export const notice = (message: string): Entry => ({ type: "notice", message });
+
+/** In hex, no path or source text can be read as code. */
+export const hex = (text: string): string => Buffer.from(text).toString("hex");

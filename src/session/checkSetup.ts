@@ -1,13 +1,14 @@
 // Says whether Memstep can measure here, by recording a small program with the user's interpreter.
 import { join } from "node:path";
 import { formatBytes } from "../analysis/sizes";
-import { UserError, type Launch } from "../model/launch";
+import type { Launch } from "../model/launch";
 import type { DeviceInfo, Recording } from "../model/recording";
-import { findOnPath } from "./interpreter";
-import { atMost } from "./processes";
+import { UserError } from "../model/userError";
+import { findOnPath } from "./launch/interpreter";
+import { atMost } from "./launch/processes";
+import { resolveLaunch } from "./launch/resolveLaunch";
 import { Recorder } from "./recorder";
 import { recordRun } from "./recordRun";
-import { resolveLaunch } from "./resolveLaunch";
 
 const TEST_BYTES = 2 ** 20;
 const PATIENCE_MS = 180_000;

@@ -3,15 +3,17 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import type { Launch } from "../model/launch";
 import type { ProbeRecord } from "../model/probeRecords";
-import type { Environment } from "./interpreter";
-import { LineTail } from "./lineTail";
-import type { ResolvedLaunch } from "./resolveLaunch";
+import { LineTail } from "./files/lineTail";
+import type { Environment } from "./launch/interpreter";
+import type { ResolvedLaunch } from "./launch/resolveLaunch";
+import { startWatchdog } from "./launch/watchdog";
 
 const POLL_MS = 15;
 
 /** The private folder in which each of the program's processes appends to a record file of its own. */
 export class ProbeFolder {
   readonly path = mkdtempSync(join(tmpdir(), "memstep-"));
+  readonly watchdog = startWatchdog(this.path);
   private readonly tails = new Map<string, LineTail>();
   private readonly undelivered: [pid: number, line: string][] = [];
   private readonly timer = setInterval(() => this.drain(), POLL_MS);
@@ -86,5 +88,6 @@ export class ProbeFolder {
     clearInterval(this.timer);
     this.drain();
     rmSync(this.path, { recursive: true, force: true, maxRetries: 3 });
+    this.watchdog.dismiss();
   }
 }

@@ -1,6 +1,6 @@
 import { inflateSync } from "node:zlib";
 import type { DeviceInventory, Inspector, Inventory } from "../model/inventory";
-import { UserError } from "../model/launch";
+import { UserError } from "../model/userError";
 import { lateQuestionExpression, lateStartExpression, type Question } from "../samplers/python";
 import type { Recorder } from "./recorder";
 import { Sources } from "./sources";

@@ -1,8 +1,8 @@
 import type { Launch } from "../model/launch";
 import { FORMAT_VERSION } from "../model/recording";
-import { startProgram, type Output, type Program } from "./program";
+import { startProgram, type Output, type Program } from "./launch/program";
+import { resolveLaunch } from "./launch/resolveLaunch";
 import type { Recorder } from "./recorder";
-import { resolveLaunch } from "./resolveLaunch";
 import { RunEntries } from "./runEntries";
 import { Sources } from "./sources";
 

@@ -1,10 +1,10 @@
 import type { Launch } from "../model/launch";
 import { FORMAT_VERSION } from "../model/recording";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
-import { atMost, onAbort } from "./processes";
-import { startProgram, type Exit, type Output } from "./program";
+import { atMost, onAbort } from "./launch/processes";
+import { startProgram, type Exit, type Output } from "./launch/program";
+import { resolveLaunch } from "./launch/resolveLaunch";
 import type { Recorder } from "./recorder";
-import { resolveLaunch } from "./resolveLaunch";
 import { RunEntries } from "./runEntries";
 import { probeScanOptions, ScanMonitor } from "./scanMonitor";
 import { checkPlace, Sources } from "./sources";

@@ -1,8 +1,8 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { version } from "../../package.json";
-import { UserError } from "../model/launch";
 import { sourceLines, type Place } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
+import { UserError } from "../model/userError";
 import type { Recorder } from "./recorder";
 
 const MAX_SOURCE_BYTES = 4 << 20;

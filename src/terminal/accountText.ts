@@ -4,11 +4,12 @@ import { fatalOutOfMemory, inventoryHeadline, inventoryShares, shares, type Shar
 import { outOfMemoryHeadline } from "../analysis/scan/wording";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
+import { inert } from "../formats/terminalText";
 import type { DeviceInventory } from "../model/inventory";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { OutOfMemory } from "../model/scanReport";
-import { inert, type Paint } from "./style";
+import type { Paint } from "./style";
 
 const HOLDERS_SHOWN = 10;
 const TENSORS_SHOWN = 5;

@@ -1,9 +1,10 @@
 // How `memstep steps` is told of another language's debug adapter.
 import { InvalidArgumentError, type Command } from "commander";
 import { parse } from "node:path";
-import { parseArgsStringToArgv } from "string-argv";
-import { UserError, type Launch } from "../model/launch";
+import type { Launch } from "../model/launch";
+import { UserError } from "../model/userError";
 import type { CustomRuntime } from "../samplers/custom";
+import { splitWords } from "../session/launch/commandLine";
 
 export interface AdapterOptions {
   adapter?: string[];
@@ -14,7 +15,7 @@ export interface AdapterOptions {
 }
 
 function commandLine(text: string): string[] {
-  const words = parseArgsStringToArgv(text);
+  const words = splitWords(text);
   if (!words[0]) throw new InvalidArgumentError("Give the adapter's command, such as 'gdb -i dap'.");
   return words;
 }

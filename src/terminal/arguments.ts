@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError } from "commander";
 import { resolve } from "node:path";
-import { UserError, type Launch } from "../model/launch";
+import type { Launch } from "../model/launch";
 import type { Place } from "../model/place";
+import { UserError } from "../model/userError";
 import { addOutputOptions, type Outputs } from "./outputFiles";
 
 export const PYTHON_OPTION = [

@@ -1,16 +1,17 @@
 import { Command } from "commander";
-import { compareRecordings, type Comparison, type FindingChange } from "../analysis/comparison";
+import { compareRecordings, type Comparison, type FindingChange } from "../analysis/comparing/comparison";
 import { comparisonJson } from "../analysis/contract";
-import { deviceLabel } from "../analysis/lineHistories";
 import { changedLines, comparisonRows, findingSummary, lineChangeCells } from "../analysis/reportWording";
 import { htmlReport } from "../formats/html";
 import { markdownComparison } from "../formats/markdown";
+import { inert } from "../formats/terminalText";
+import { deviceLabel } from "../model/device";
 import { placeLabel } from "../model/place";
-import { readPageAssets } from "../session/pageAssets";
+import { readPageAssets } from "../session/files/pageAssets";
 import { columns, fit } from "./columns";
 import { openFiles, SOURCE_OPTION } from "./inputFiles";
 import { addOutputOptions, checkOutputs, jsonText, textStream, writeFiles, type Outputs } from "./outputFiles";
-import { inert, painter, remark, type Paint } from "./style";
+import { painter, remark, type Paint } from "./style";
 
 const HELP = `
 Example:

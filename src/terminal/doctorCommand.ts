@@ -1,8 +1,9 @@
 import { Command } from "commander";
+import { inert } from "../formats/terminalText";
 import { checkSetup, setupText } from "../session/checkSetup";
 import { PYTHON_OPTION } from "./arguments";
 import { addOutputOptions, checkOutputs, jsonText, textStream, writeFiles, type Outputs } from "./outputFiles";
-import { inert, painter, remarkIfSlow } from "./style";
+import { painter, remarkIfSlow } from "./style";
 
 const HELP = `
 Exits with 0 when Memstep can measure, and 1 when something is missing.

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { formatBytes } from "../analysis/sizes";
-import { readSnapshot } from "../formats/snapshotReader";
-import { UserError } from "../model/launch";
+import { readSnapshot } from "../formats/snapshot/snapshotReader";
 import type { Recording } from "../model/recording";
-import { openRecording } from "../session/openRecording";
-import { reading } from "../session/recordingReader";
+import { UserError } from "../model/userError";
+import { openRecording } from "../session/files/openRecording";
+import { reading } from "../session/files/recordingReader";
 import { remark } from "./style";
 
 const SLOW_BYTES = 30 << 20;

@@ -1,11 +1,12 @@
 import { InvalidArgumentError, type Command } from "commander";
-import { checkLimits, type Limits, type LimitsResult } from "../analysis/limits";
-import { UserError } from "../model/launch";
+import { checkLimits, type Limits, type LimitsResult } from "../analysis/comparing/limits";
+import { inert } from "../formats/terminalText";
 import type { Recording } from "../model/recording";
 import { parseSize, type TypedSize } from "../model/typedSize";
+import { UserError } from "../model/userError";
 import { collect } from "./arguments";
 import { openFiles } from "./inputFiles";
-import { inert, painter, remark } from "./style";
+import { painter, remark } from "./style";
 
 export interface LimitOptions {
   maxPeak?: TypedSize;

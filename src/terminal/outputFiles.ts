@@ -1,18 +1,18 @@
 import type { Command } from "commander";
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import type { LimitsResult } from "../analysis/comparing/limits";
 import { contractJson } from "../analysis/contract";
-import type { LimitsResult } from "../analysis/limits";
 import { linesCsv } from "../formats/csv";
 import { htmlReport } from "../formats/html";
 import { markdownReport } from "../formats/markdown";
 import { sarifReport } from "../formats/sarif";
-import { writeSnapshot } from "../formats/snapshotWriter";
-import { UserError } from "../model/launch";
+import { writeSnapshot } from "../formats/snapshot/snapshotWriter";
 import type { Recording } from "../model/recording";
 import { encodeRecording } from "../model/recordingFile";
-import { readPageAssets } from "../session/pageAssets";
-import { saveFile } from "../session/saveFile";
+import { UserError } from "../model/userError";
+import { readPageAssets } from "../session/files/pageAssets";
+import { isStream, saveFile } from "../session/files/saveFile";
 import { realPath } from "../session/sources";
 
 const STANDARD_OUTPUT = "-";
@@ -55,12 +55,11 @@ export function checkOutputs(outputs: Outputs, inputs: string[] = []): void {
       throw new UserError(`--${format} would overwrite ${file}. Give it a file name of its own.`);
     if (file.startsWith("--")) throw new UserError(`--${format} needs a file's name, and is followed by ${file}.`);
     try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isDirectory()) throw new Error("a folder");
-      // A file is saved by replacing it, which its folder must allow.
-      const isStream = stats?.isFile() === false || file.startsWith("/dev/");
-      if (!isStream) taken.add(path);
-      if (file !== STANDARD_OUTPUT) accessSync(isStream ? path : dirname(path), constants.W_OK);
+      if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("a folder");
+      const isReplaced = !isStream(resolve(file));
+      if (isReplaced) taken.add(path);
+      // Replacing a file is up to its folder.
+      if (file !== STANDARD_OUTPUT) accessSync(isReplaced ? dirname(path) : file, constants.W_OK);
     } catch {
       throw new UserError(`--${format} cannot write ${path}. Name a file in a folder that you can write to.`);
     }

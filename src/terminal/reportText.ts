@@ -1,10 +1,11 @@
 import { platformText } from "../analysis/reportWording";
+import { inert } from "../formats/terminalText";
 import type { Recording } from "../model/recording";
 import { accountBlocks } from "./accountText";
 import { deviceBlocks } from "./runText";
 import { scanText } from "./scanText";
 import { stepRow } from "./stepsText";
-import { inert, type Paint } from "./style";
+import type { Paint } from "./style";
 
 /** All that a recording says, but for its steps. */
 export function resultText(recording: Recording, paint: Paint): string {

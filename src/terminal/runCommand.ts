@@ -1,4 +1,4 @@
-import { keepJournal } from "../session/journal";
+import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
 import { ProgramCommand, type ProgramOptions } from "./arguments";

@@ -1,13 +1,15 @@
-import { deviceFigures, sameDevice, type DeviceFigures, type LineFigure } from "../analysis/deviceFigures";
+import { deviceFigures, type DeviceFigures, type LineFigure } from "../analysis/deviceFigures";
 import { lineColumns, notableLines } from "../analysis/reportWording";
 import { risingFloor } from "../analysis/risingFloor";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
+import { inert } from "../formats/terminalText";
+import { sameDevice } from "../model/device";
 import { placeLabel } from "../model/place";
 import type { Recording } from "../model/recording";
 import { columns, fit } from "./columns";
 import { paintedDelta } from "./stepsText";
-import { inert, type Paint } from "./style";
+import type { Paint } from "./style";
 
 function lineRows(lines: LineFigure[], recording: Recording, paint: Paint): string[] {
   const { titles, bytesOf } = lineColumns(recording);

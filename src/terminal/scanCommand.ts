@@ -2,7 +2,7 @@ import { findingHeadline } from "../analysis/scan/wording";
 import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import type { Verdict } from "../model/scanReport";
-import { keepJournal } from "../session/journal";
+import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
 import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
@@ -20,6 +20,12 @@ interface Options extends ProgramOptions {
 }
 
 const PROGRESS_MS = 10_000;
+const HELP = `
+Exits with 0 when clean, 1 for a leak, a cycle or out of memory, and 2 when it cannot tell.
+
+Examples:
+  memstep scan train.py --epochs 3
+  memstep scan --max-time 300 -- torchrun train.py`;
 const EXIT_CODES: Record<Verdict, number> = { clean: 0, leak: 1, cycle: 1, oom: 1, inconclusive: 2 };
 
 /** Each phase once, the first finding, and now and then a sign of life. More would drown the program's own output. */
@@ -51,14 +57,7 @@ export function scanCommand(distDir: string): ProgramCommand {
     .option("--max-time <seconds>", "the budget for looping; start-up does not count (default: 60)", positiveNumber)
     .option("--to-end", "watch until the program ends")
     .option("--keep-running", "let the program run on after the scan")
-    .addHelpText(
-      "after",
-      "\nExits with 0 when clean, 1 for a leak, a cycle or out of memory, and 2 when it cannot tell.",
-    )
-    .addHelpText(
-      "after",
-      "\nExamples:\n  memstep scan train.py --epochs 3\n  memstep scan --max-time 300 -- torchrun train.py",
-    )
+    .addHelpText("after", HELP)
     .action(async (options: Options) => {
       const launch = command.launch(true);
       checkOutputs(options);

@@ -1,10 +1,11 @@
 import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatBytes } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
+import { inert } from "../formats/terminalText";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, Fix, ScanReport } from "../model/scanReport";
-import { inert, type Paint } from "./style";
+import type { Paint } from "./style";
 
 const LINES_SHOWN = 3;
 

@@ -1,7 +1,7 @@
 import { placeLabel, type Place } from "../model/place";
-import { keepJournal } from "../session/journal";
+import { runSteps, type StepOutcome } from "../session/debugging/stepRun";
+import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
-import { runSteps, type StepOutcome } from "../session/stepRun";
 import { addAdapterOptions, readAdapter, type AdapterOptions } from "./adapterOptions";
 import { parsePlace, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
 import { checkOutputs, textStream, writeOutputs } from "./outputFiles";

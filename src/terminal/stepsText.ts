@@ -1,9 +1,10 @@
 import { formatBytes, formatDelta } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
+import { inert } from "../formats/terminalText";
 import { placeLabel } from "../model/place";
 import type { DeviceSample, Recording, Sample } from "../model/recording";
 import { fit } from "./columns";
-import { inert, type Paint } from "./style";
+import type { Paint } from "./style";
 
 const SOURCE_COLUMNS = 64;
 const DELTA_COLUMNS = 11;

@@ -1,3 +1,5 @@
+import { inert } from "../formats/terminalText";
+
 const SLOW_MS = 2000;
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
@@ -8,11 +10,6 @@ export function painter(stream: NodeJS.WriteStream): Paint {
   const isForced = !["0", "false"].includes(FORCE_COLOR);
   const coloured = !NO_COLOR && (isForced || (stream.isTTY && stream.hasColors()));
   return (style, text) => (coloured && text ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text);
-}
-
-/** A file name, source line or key may hold control characters, which a terminal would obey. */
-export function inert(text: string): string {
-  return text.replaceAll("\t", "    ").replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 }
 
 /** Memstep's own remarks go to standard error, apart from its results and the program's output. */

@@ -1,14 +1,14 @@
-import { compareRecordings, type Comparison, type DeviceChange, type FindingChange } from "../analysis/comparison";
-import type { LineChange } from "../analysis/comparison";
-import { deviceLabel } from "../analysis/lineHistories";
+import { compareRecordings } from "../analysis/comparing/comparison";
+import type { Comparison, DeviceChange, FindingChange, LineChange } from "../analysis/comparing/comparison";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { deviceLabel } from "../model/device";
 import { fileName, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
-import { card, caveats, code, Quoter, row } from "./cardParts";
-import { AXES, CurveChart, curveSeries, growth } from "./curves";
-import { button, changeDetector, delta, element, fill, placeLink, setChoices, setText, size, table } from "./dom";
-import type { Child } from "./dom";
 import type { Intents, ViewState } from "./host";
+import { card, caveats, code, Quoter, row } from "./parts/cardParts";
+import { AXES, CurveChart, curveSeries, growth } from "./parts/curves";
+import { button, changeDetector, delta, element, fill, placeLink, setChoices, setText, size, table } from "./parts/dom";
+import type { Child } from "./parts/dom";
 import { describeDevice } from "./platformView";
 
 const LINES_AT_A_TIME = 50;

@@ -1,7 +1,7 @@
 // What the page says while it has nothing to draw.
 import type { Recording } from "../model/recording";
-import { element } from "./dom";
 import { actionButton } from "./header";
+import { element } from "./parts/dom";
 import type { PageMessage } from "./protocol";
 
 const WAITING = {

@@ -1,7 +1,7 @@
 import { fileName } from "../model/place";
 import type { Recording } from "../model/recording";
-import { Choice } from "./choice";
-import { button, element, setText } from "./dom";
+import { Choice } from "./parts/choice";
+import { button, element, setText } from "./parts/dom";
 import type { PageAction, PageMessage, RecordingAction, Tab } from "./protocol";
 
 const TAB_LABELS: Record<Tab, string> = {

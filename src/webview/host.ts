@@ -1,7 +1,7 @@
 import type { TimelineAxis } from "../analysis/runPosition";
 import type { Grouping, SortKey } from "../analysis/tensorTree";
 import type { Place } from "../model/place";
-import type { Extent } from "./memoryChart";
+import type { Extent } from "./parts/memoryChart";
 import type { PageMessage, Tab } from "./protocol";
 
 /** What the user has chosen on the Run tab. */
@@ -86,4 +86,8 @@ export interface Intents {
   /** Follows a link to a line. */
   open(place: Place): void;
   applyFix(place: Place): void;
+}
+
+export interface MemoryIntents extends Intents {
+  changeMemory(state: Partial<MemoryState>): void;
 }

@@ -1,8 +1,8 @@
-import { deviceLabel } from "../analysis/lineHistories";
 import { platformText } from "../analysis/reportWording";
 import { formatBytes } from "../analysis/sizes";
+import { deviceLabel } from "../model/device";
 import type { DeviceInfo, Recording } from "../model/recording";
-import { changeDetector, element, fill } from "./dom";
+import { changeDetector, element, fill } from "./parts/dom";
 
 /** The versions and devices that a recording was made with: one line, which opens to the whole list. */
 export class PlatformView {

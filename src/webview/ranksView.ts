@@ -1,17 +1,18 @@
-import { deviceFigures, sameDevice, type DeviceFigures } from "../analysis/deviceFigures";
-import { deviceLabel } from "../analysis/lineHistories";
-import { formatBytes } from "../analysis/sizes";
+import { deviceFigures, type DeviceFigures } from "../analysis/deviceFigures";
+import { counted, formatBytes } from "../analysis/sizes";
+import { deviceLabel, sameDevice, type OnDevice } from "../model/device";
 import type { Recording } from "../model/recording";
-import { Choice } from "./choice";
-import { CurveChart, growth, seriesColor } from "./curves";
-import { button, changeDetector, element, fill, setChoices, setText, size, swatch, table, type Child } from "./dom";
 import type { Intents, ViewState } from "./host";
-import type { Series } from "./memoryChart";
+import { Choice } from "./parts/choice";
+import { CurveChart, growth, seriesColor } from "./parts/curves";
+import { button, changeDetector, element, fill, setChoices, setText, size, swatch, table } from "./parts/dom";
+import type { Child } from "./parts/dom";
+import type { Series } from "./parts/series";
 
 const READINGS = { allocatedBytes: "Allocated", peakBytes: "Peak" };
 
 export function hasRanks({ timelines, scan }: Recording): boolean {
-  const measured: { device: string; rank?: number }[] = [...timelines, ...(scan?.curves ?? [])];
+  const measured: OnDevice[] = [...timelines, ...(scan?.curves ?? [])];
   return new Set(measured.flatMap(({ rank }) => rank ?? [])).size > 1;
 }
 
@@ -106,5 +107,5 @@ function headline(ranks: DeviceFigures[]): string {
     return `${new Set(growing.map(({ rank }) => rank)).size} of ${count} ranks grow, by up to ${rate}`;
   }
   const allKnown = count > 1 && ranks.every(({ growthBytes }) => growthBytes !== null);
-  return allKnown ? `None of the ${count} ranks grows steadily` : `${count} ${count === 1 ? "rank" : "ranks"}`;
+  return allKnown ? `None of the ${count} ranks grows steadily` : counted(count, "rank");
 }

@@ -1,6 +1,6 @@
 import { placeLabel, type Place } from "../model/place";
-import { button, element, setText } from "./dom";
-import { SourceView } from "./sourceView";
+import { button, element, setText } from "./parts/dom";
+import { SourceView } from "./parts/sourceView";
 
 /** Shows a linked line in the recorded source, since a saved or shared recording may be all that there is of it. */
 export class SourcePeek {

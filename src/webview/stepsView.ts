@@ -5,11 +5,12 @@ import { formatCount } from "../analysis/sizes";
 import { fileName, type Place } from "../model/place";
 import { emptyRecording, type DeviceSample, type Recording, type Sample } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
-import { button, changeDetector, element, setChoices, setText } from "./dom";
-import { Figures } from "./figures";
 import type { Intents, ViewState } from "./host";
-import { MemoryChart, type Extent, type Series } from "./memoryChart";
-import { SourceView, type Annotation } from "./sourceView";
+import { button, changeDetector, element, setChoices, setText } from "./parts/dom";
+import { Figures } from "./parts/figures";
+import { MemoryChart, type Extent } from "./parts/memoryChart";
+import type { Series } from "./parts/series";
+import { SourceView, type Annotation } from "./parts/sourceView";
 
 /** The annotated source and the timeline, which share one selection. */
 export class StepsView {

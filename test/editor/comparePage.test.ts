@@ -1,11 +1,23 @@
 // Comparisons, ranks, opened files and other runtimes in the page alone, on made-up recordings.
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import fc from "fast-check";
 import { entriesOf, type Entry } from "../../src/model/recording";
 import { anyRecording } from "../support/recordings";
-import { at, FILE, leak, MIB, reading, report, sampled, SOURCE, start, stepOver } from "./support/canned";
-import { timeline, total } from "./support/canned";
+import {
+  at,
+  FILE,
+  leak,
+  MIB,
+  reading,
+  report,
+  sampled,
+  SOURCE,
+  start,
+  stepOver,
+  timeline,
+  total,
+} from "./support/canned";
 import { inventory, tensor } from "./support/cannedMemory";
 import { pageForEachTest } from "./support/standalonePage";
 

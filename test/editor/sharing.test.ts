@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { readSnapshot } from "../../src/formats/snapshotReader";
-import { writeSnapshot } from "../../src/formats/snapshotWriter";
-import { openRecording } from "../../src/session/openRecording";
+import { readSnapshot } from "../../src/formats/snapshot/snapshotReader";
+import { writeSnapshot } from "../../src/formats/snapshot/snapshotWriter";
+import { openRecording } from "../../src/session/files/openRecording";
 import { eventually, root, writeFiles } from "./support/setup";
 import { Workbench } from "./support/workbench";
 

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { before, beforeEach, test } from "node:test";
 import { samplerFor } from "../../src/samplers/registry";
-import { distDir, lineOf, MiB, run, newFolder, root, writeScript } from "../support/programs";
+import { distDir, lineOf, MiB, newFolder, root, run, writeScript } from "../support/programs";
 import { deltaOf, observe, standIns, steps } from "./support/steps";
 
 const adapter = {

@@ -4,7 +4,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { encodeMessage, messageDecoder } from "../../src/debug/wire";
-import { DEBUGPY_CAPABILITIES } from "../../src/session/debugpy";
+import { DEBUGPY_CAPABILITIES } from "../../src/session/debugging/debugpy";
 import { debug } from "../support/debugger";
 import { device, distDir, lineOf, newFolder, program, python, run, survivors, writeScript } from "../support/programs";
 

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { risingFloor } from "../../src/analysis/risingFloor";
-import { followRecording } from "../../src/session/followRecording";
+import { followRecording } from "../../src/session/files/followRecording";
 import { Recorder } from "../../src/session/recorder";
 import { endlessTraining, LEAK, LOOP_LINE, whenPrinted } from "../support/endless";
 import {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
-import { DebugClient } from "../../src/session/debugClient";
-import { DebugSession } from "../../src/session/debugSession";
+import { DebugClient } from "../../src/session/debugging/debugClient";
+import { DebugSession } from "../../src/session/debugging/debugSession";
 import { Recorder } from "../../src/session/recorder";
 import { device, distDir, lineOf, python } from "./programs";
 

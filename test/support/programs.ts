@@ -47,6 +47,7 @@ interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string;
+  distDir?: string;
   /** Called with all the output so far, each time there is more. */
   onOutput?(output: string, pid: number): void;
 }
@@ -82,7 +83,7 @@ export async function survivors(marker: string): Promise<string[]> {
 export async function memstep(command: string, args: string[], options: RunOptions = {}) {
   const temporary = newFolder();
   const out = join(newFolder(), "out.json");
-  const cli = [join(distDir, "cli.js"), command, "--python", python, "--json", out, ...args];
+  const cli = [join(options.distDir ?? distDir, "cli.js"), command, "--python", python, "--json", out, ...args];
   const env = { TMPDIR: temporary, TORCHINDUCTOR_CACHE_DIR: join(scratch, "inductor"), ...options.env };
   const result = await run(process.execPath, cli, { ...options, env });
   const left = [

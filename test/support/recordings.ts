@@ -1,11 +1,11 @@
 // Recordings for tests: arbitrary ones, small made-up runs, and one with markup in every text.
 import fc from "fast-check";
 import { join } from "node:path";
-import { readSnapshot } from "../../src/formats/snapshotReader";
+import { readSnapshot } from "../../src/formats/snapshot/snapshotReader";
 import { PARTS, ROLES } from "../../src/model/inventory";
 import { recordingOf, type Entry, type Recording } from "../../src/model/recording";
 import type { Finding, ScanReport } from "../../src/model/scanReport";
-import { openRecording } from "../../src/session/openRecording";
+import { openRecording } from "../../src/session/files/openRecording";
 import { distDir, program, run, writeScript } from "./programs";
 
 export const open = (...files: string[]) => openRecording(files, { readSnapshot });

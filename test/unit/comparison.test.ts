@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { compareRecordings } from "../../src/analysis/comparison";
+import { compareRecordings } from "../../src/analysis/comparing/comparison";
+import { checkLimits, type Limits } from "../../src/analysis/comparing/limits";
 import { deviceFigures } from "../../src/analysis/deviceFigures";
-import { checkLimits, type Limits } from "../../src/analysis/limits";
 import { recordingOf, type Entry } from "../../src/model/recording";
 import { madeUpFinding, madeUpRun, withScan } from "../support/recordings";
 

@@ -8,7 +8,7 @@ import { applyEntry, emptyRecording } from "../../src/model/recording";
 import { encodeRecording } from "../../src/model/recordingFile";
 import { MAX_TIMELINE_POINTS } from "../../src/model/run";
 import { parseSize } from "../../src/model/typedSize";
-import { readRecording } from "../../src/session/followRecording";
+import { readRecording } from "../../src/session/files/followRecording";
 import { Recorder } from "../../src/session/recorder";
 import { program, writeScript } from "../support/programs";
 

@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { commandLine, plainLaunch } from "../../src/editor/launching/plainLaunch";
 import { readPageMessage } from "../../src/editor/panel/pageMessages";
-import { labelText, markdownText, terminalText } from "../../src/editor/plainText";
-import { commandLine, scanLaunch } from "../../src/editor/launching/scanLaunch";
-import { problemsOf } from "../../src/editor/source/scanProblems";
+import { labelText, markdownTable } from "../../src/editor/plainText";
 import { localPath } from "../../src/editor/source/pathMappings";
+import { problemsOf } from "../../src/editor/source/scanProblems";
+import { inert } from "../../src/formats/terminalText";
 import { placeLabel } from "../../src/model/place";
 import { emptyRecording } from "../../src/model/recording";
-import { highlightLines } from "../../src/webview/highlight";
+import { splitWords } from "../../src/session/launch/commandLine";
+import { highlightLines } from "../../src/webview/parts/highlight";
 import { at, leak, report } from "../editor/support/canned";
 
 test("the host takes only well-formed messages about files that the recording names", () => {
@@ -49,17 +51,23 @@ test("a notebook's cell is named by its notebook", () => {
 });
 
 test("the user's text stays text", () => {
-  assert.equal(markdownText("[a](b) <i>\n|_"), "\\[a\\]\\(b\\) \\<i\\> \\|\\_");
+  assert.equal(markdownTable(["[a](b) <i>\n|_"], [["1"]]).split("\n")[0], "| \\[a\\](b) \\<i\\> \\|\\_ |");
   assert.doesNotMatch(labelText("hooks[0](x) $(bug)"), /\]\(|\$\(/);
-  assert.equal(terminalText("a\x1b[2Jé\n"), "a\ufffd[2Jé\ufffd");
+  assert.equal(inert("a\x1b[2Jé\n"), "a\ufffd[2Jé\ufffd");
 });
 
 test("a scan's overrides come last", () => {
   const overrides = { env: { MODE: "off" }, args: ["--tag", "it's new"] };
-  const launch = scanLaunch({ program: "t.py", args: ["-v"], env: { MODE: "on", SEED: "1" } }, overrides);
+  const launch = plainLaunch({ program: "t.py", args: ["-v"], env: { MODE: "on", SEED: "1" } }, overrides);
   assert.deepEqual([launch.env, launch.args], [{ MODE: "off", SEED: "1" }, ["-v", "--tag", "it's new"]]);
-  const typed = scanLaunch({ module: "pkg.train", args: '--name "a b"' }, overrides);
-  assert.equal(commandLine(typed), `-m pkg.train --name "a b" --tag 'it'"'"'s new'`);
+  const typed = plainLaunch({ module: "pkg.train", args: '--name "a b"' }, overrides);
+  assert.equal(commandLine(typed), `-m pkg.train --name 'a b' --tag 'it'"'"'s new'`);
+});
+
+test("typed arguments split as in a shell, but for Windows's backslashes", () => {
+  assert.deepEqual(splitWords(String.raw`--name="a b" c\ d '' $HOME`, false), ["--name=a b", "c d", "", "$HOME"]);
+  assert.deepEqual(splitWords(String.raw`C:\data "D:\my runs\"`, true), ["C:\\data", "D:\\my runs\\"]);
+  assert.throws(() => splitWords("--tag it's", false), /A quote is left open.*--tag it's/);
 });
 
 test("a finding is a problem at the line that keeps it, related to those that allocate", () => {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
 import { samplerFor } from "../../src/samplers/registry";
-import { ObservedSession, type ObservedSessionOptions } from "../../src/session/observedSession";
+import { ObservedSession, type ObservedSessionOptions } from "../../src/session/debugging/observedSession";
 import { Recorder } from "../../src/session/recorder";
 
 const runtimes = [{ type: "toy", expression: "bytes" }];

@@ -3,13 +3,13 @@ import { test } from "node:test";
 import { hintFor, totalsHint } from "../../src/analysis/lineHints";
 import { floorWarning, formatSeconds } from "../../src/analysis/timelineWording";
 import { breakpointsText, readTypedSize } from "../../src/editor/debugging/breakpointWording";
-import { hoverText } from "../../src/editor/source/hoverText";
 import { ShownRecording } from "../../src/editor/shownRecording";
+import { hoverText } from "../../src/editor/source/hoverText";
 import { statusOf } from "../../src/editor/statusText";
 import type { Entry } from "../../src/model/recording";
 import type { LineTotal } from "../../src/model/run";
 import { Recorder } from "../../src/session/recorder";
-import { timelineSeries } from "../../src/webview/timelineSeries";
+import { timelineSeries } from "../../src/webview/run/timelineSeries";
 import {
   FILE,
   mark,

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { MAX_RUNS, RunHistory } from "../../src/editor/recordings/runHistory";
-import { readRecording } from "../../src/session/followRecording";
+import { readRecording } from "../../src/session/files/followRecording";
 import { Recorder } from "../../src/session/recorder";
 import { reading, start, stepOver } from "../editor/support/canned";
 

@@ -4,12 +4,12 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { deviceFigures } from "../../src/analysis/deviceFigures";
-import { readPickle } from "../../src/formats/pickleReader";
-import { writePickle } from "../../src/formats/pickleWriter";
-import { readSnapshot } from "../../src/formats/snapshotReader";
-import { writeSnapshot } from "../../src/formats/snapshotWriter";
-import { UserError } from "../../src/model/launch";
-import { openRecording } from "../../src/session/openRecording";
+import { readPickle } from "../../src/formats/snapshot/pickleReader";
+import { writePickle } from "../../src/formats/snapshot/pickleWriter";
+import { readSnapshot } from "../../src/formats/snapshot/snapshotReader";
+import { writeSnapshot } from "../../src/formats/snapshot/snapshotWriter";
+import { UserError } from "../../src/model/userError";
+import { openRecording } from "../../src/session/files/openRecording";
 import { newFolder, python, run, writeScript } from "../support/programs";
 import { everyEntrySample, open } from "../support/recordings";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { judgeStops, type JudgedStop } from "../../src/analysis/stopGrowth";
+import { judgeStops, type JudgedStop } from "../../src/analysis/stops/stopGrowth";
 
 const MiB = 1 << 20;
 const times = <T>(count: number, each: (index: number) => T) =>

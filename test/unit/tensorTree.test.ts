@@ -1,6 +1,6 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import fc from "fast-check";
 import { GROUPINGS, SORT_KEYS, tensorTree, type TensorGroup } from "../../src/analysis/tensorTree";
 import { ROLES, type LiveTensor } from "../../src/model/inventory";
 import { at } from "../editor/support/canned";

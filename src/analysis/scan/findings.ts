@@ -1,6 +1,7 @@
 import { samePlace, type Place } from "../../model/place";
 import type { CycleEvidence, DeviceEvidence, Evidence, FixEvidence, HolderEvidence } from "../../model/scanEvidence";
 import type { Finding, Fix } from "../../model/scanReport";
+import { sumBytes } from "../sizes";
 import type { Growth } from "./leaks";
 import { rateOf, steadyTrendOf, valueAt, type Window } from "./trend";
 
@@ -107,7 +108,7 @@ export function cycleFinding(device: DeviceEvidence, evidence: Evidence, window:
   const collectsItself = evidence.programCollections >= 0.9 * (evidence.checkedAt - evidence.watchedFrom);
   if (trend.kind !== "growing" || collectsItself) return null;
   const rate = rateOf(device.garbage, trend);
-  const total = device.garbageByLine.reduce((sum, { bytes }) => sum + bytes, 0);
+  const total = sumBytes(device.garbageByLine);
   const { cycle } = evidence;
   const toTensor = cycle && !cycle.text.startsWith(cycle.toTensor) ? [cycle.toTensor] : [];
   return {

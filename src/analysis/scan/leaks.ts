@@ -1,7 +1,7 @@
 // Divides each line's growth among the holders of its blocks.
 import { samePlace, type Place } from "../../model/place";
-import type { DeviceEvidence, Evidence, HolderEvidence, Levels, Share } from "../../model/scanEvidence";
-import { rateOf, steadyTrendOf, trendOf, type Trend, type Window } from "./trend";
+import type { DeviceEvidence, Evidence, HolderEvidence, Levels, Points, Share } from "../../model/scanEvidence";
+import { rateOf, steadyRateOf, steadyTrendOf, sumOfSeries, trendOf, valueAt, type Trend, type Window } from "./trend";
 
 const MOST_SCALAR_BYTES = 4096;
 
@@ -88,6 +88,40 @@ function growthOfLine(evidence: Evidence, device: DeviceEvidence, levels: Levels
   });
 }
 
+/**
+ * Lines may take turns to feed one holder, or seem to, as when a block on `cpu` takes the address of another line's.
+ * Each then rises unevenly, and only their sum shows the steady rate.
+ */
+function growthOfTurns(device: DeviceEvidence, holder: HolderEvidence, lines: Levels[], window: Window): Growth | null {
+  if (lines.length < 2 || lines.every(({ oldBytes }) => steadyRateOf(oldBytes, window))) return null;
+  const trend = trendOf(sumOfSeries(lines.map(({ oldBlocks }) => oldBlocks)), window);
+  const total = sumOfSeries(lines.map(({ oldBytes }) => oldBytes));
+  const bytesPerIteration = trend.kind === "growing" && steadyRateOf(total, window);
+  if (!bytesPerIteration) return null;
+  const gain = (series: Points) => valueAt(series, window.to) - valueAt(series, window.from);
+  const shares = lines
+    .map(({ place, oldBytes }) => ({ place, bytesPerIteration: (bytesPerIteration * gain(oldBytes)) / gain(total) }))
+    .filter((line) => line.bytesPerIteration > 0);
+  return { device, holder, trend, replaced: false, bytesPerIteration, lines: shares };
+}
+
+function growthOfDevice(evidence: Evidence, device: DeviceEvidence, window: Window): Growth[] {
+  const holdersOf = (levels: Levels) =>
+    sharesOf(evidence, device, levels).flatMap(([holder, share]) => (share.oldBytes > 0 ? holder : []));
+  const feedsOnly = (holder: HolderEvidence, levels: Levels) =>
+    holdersOf(levels).includes(holder) && holdersOf(levels).length === 1;
+  const growths: Growth[] = [];
+  let rest = device.levels;
+  for (const holder of window.dying ? [] : evidence.holders) {
+    const lines = rest.filter((levels) => feedsOnly(holder, levels));
+    const growth = growthOfTurns(device, holder, lines, window);
+    if (!growth) continue;
+    growths.push(growth);
+    rest = rest.filter((levels) => !lines.includes(levels));
+  }
+  return [...growths, ...rest.flatMap((levels) => growthOfLine(evidence, device, levels, window))];
+}
+
 /** One line that adds to many containers, as a hook does to each layer's, makes one finding. */
 function isSameHolder(a: Growth, b: Growth): boolean {
   if (a.device !== b.device || a.trend.kind !== b.trend.kind) return false;
@@ -109,9 +143,7 @@ function isScalarsBeside(small: Growth, large: Growth): boolean {
 
 /** One entry for each holder that grows or has grown, largest first. */
 export function growthByHolder(evidence: Evidence, window: Window): Growth[] {
-  const parts = evidence.devices.flatMap((device) =>
-    device.levels.flatMap((levels) => growthOfLine(evidence, device, levels, window)),
-  );
+  const parts = evidence.devices.flatMap((device) => growthOfDevice(evidence, device, window));
   const isNamed = (part: Growth) => Number(Boolean(part.holder?.text));
   const merged: Growth[] = [];
   for (const part of parts.sort((a, b) => isNamed(b) - isNamed(a) || b.bytesPerIteration - a.bytesPerIteration)) {

@@ -5,7 +5,7 @@ import type { Note } from "../../model/scanReport";
 import { formatBytes, formatCount } from "../sizes";
 import { fixFrom } from "./findings";
 import type { Growth } from "./leaks";
-import { highest, lowest, risesEvenly, thirds, valueAt, type Window } from "./trend";
+import { floorRise, highest, lowest, thirds, valueAt, type Window } from "./trend";
 
 const LEAST_OUTSIDE_STEP_BYTES = 4 << 20;
 const LEAST_WORKLOAD_FACTOR = 1.25;
@@ -63,20 +63,6 @@ export function workloadNote(device: DeviceEvidence, window: Window): Note | nul
     `The work at ${placeLabel(most.place)} is growing: it allocated ${formatBytes(most.first)} an iteration on ` +
     `${device.device} at first, and ${formatBytes(most.late)} lately. None of it is kept, but the peak rises with it.`;
   return { kind: "workload", message, ...most.place };
-}
-
-/** Bytes per iteration, when the floor rises steadily by more than an allocator's own drift. */
-export function floorRise(points: Points, window: Window, leastStepBytes: number): number | null {
-  const parts = thirds(points, window);
-  if (
-    !risesEvenly(
-      parts.map((part) => lowest(part)[1]),
-      leastStepBytes,
-    )
-  )
-    return null;
-  const [[from, first], [to, last]] = [lowest(parts[0]), lowest(parts[2])];
-  return (last - first) / (to - from);
 }
 
 export function outsideNotes(evidence: Evidence, window: Window): Note[] {

@@ -46,9 +46,16 @@ export const lowest = (points: Points): Points[number] =>
 export const highest = (points: Points): number => Math.max(...points.map(([, value]) => value));
 
 /** Whether three values rise by steps that are alike within a factor of three. */
-export function risesEvenly([first = 0, second = 0, third = 0]: number[], leastStep: number): boolean {
+function risesEvenly([first = 0, second = 0, third = 0]: number[], leastStep: number): boolean {
   const [early, late] = [second - first, third - second];
   return Math.min(early, late) >= Math.max(leastStep, Math.max(early, late) / 3);
+}
+
+/** Bytes per iteration, when the lowest points of the window's thirds rise evenly, by `leastStepBytes` or more. */
+export function floorRise(points: Points, window: Pick<Window, "from" | "to">, leastStepBytes: number): number | null {
+  const parts = thirds(points, window);
+  const [[from, first], [, middle], [to, last]] = [lowest(parts[0]), lowest(parts[1]), lowest(parts[2])];
+  return risesEvenly([first, middle, last], leastStepBytes) ? (last - first) / (to - from) : null;
 }
 
 function monotoneTrend(points: Points, window: Window): Trend {
@@ -83,17 +90,8 @@ function monotoneTrend(points: Points, window: Window): Trend {
 /** A sawtooth leaks only if both its troughs and its crests keep rising. */
 function unevenTrend(points: Points, window: Window, lastFall: number): Trend {
   const parts = thirds(points, window);
-  const troughs = parts.map(lowest);
   const [firstCrest = 0, secondCrest = 0, thirdCrest = 0] = parts.map(highest);
-  if (
-    !risesEvenly(
-      troughs.map(([, value]) => value),
-      1,
-    ) ||
-    secondCrest <= firstCrest ||
-    thirdCrest <= secondCrest
-  )
-    return LEVEL;
+  if (!floorRise(points, window, 1) || secondCrest <= firstCrest || thirdCrest <= secondCrest) return LEVEL;
   const [from, to] = [lowest(parts[0])[0], lowest(parts[2])[0]];
   // Noise of a few blocks can line up by chance; a rise must stand clear of the falls, or recur with them.
   const rise = valueAt(points, to) - valueAt(points, from);
@@ -114,14 +112,23 @@ export function steadyTrendOf(series: Points, window: Window): Trend {
   return changes(points).some(({ by }) => by < 0) ? LEVEL : monotoneTrend(points, window);
 }
 
-/** Exact when nearly every iteration adds the same, so that a one-off is left out. Otherwise the mean. */
-export function rateOf(series: Points, { from, to }: { from: number; to: number }): number {
+/** What nearly every iteration adds, so that a one-off is left out. Null when they differ. */
+export function steadyRateOf(series: Points, { from, to }: Pick<Window, "from" | "to">): number | null {
   const points = between(series, from, to);
   const slopes = changes(points).map(({ at, by }, index) => by / (at - (points[index]?.[0] ?? 0)));
   const median = slopes.toSorted((a, b) => a - b)[slopes.length >> 1] ?? 0;
   const isSteady =
     slopes.length >= 0.8 * (to - from) && slopes.filter((slope) => slope === median).length >= 0.95 * slopes.length - 1;
-  return isSteady && slopes.length > 4 && slopes.every((slope) => slope >= 0)
-    ? median
-    : (valueAt(series, to) - valueAt(series, from)) / (to - from);
+  return isSteady && slopes.length > 4 && slopes.every((slope) => slope >= 0) ? median : null;
+}
+
+/** Exact when steady, and otherwise the mean. */
+export function rateOf(series: Points, window: Pick<Window, "from" | "to">): number {
+  const { from, to } = window;
+  return steadyRateOf(series, window) ?? (valueAt(series, to) - valueAt(series, from)) / (to - from);
+}
+
+export function sumOfSeries(all: Points[]): Points {
+  const iterations = [...new Set(all.flat().map(([at]) => at))].sort((a, b) => a - b);
+  return iterations.map((at) => [at, all.reduce((sum, series) => sum + valueAt(series, at), 0)]);
 }

@@ -1,11 +1,11 @@
 import { placeLabel } from "../../model/place";
 import type { Evidence } from "../../model/scanEvidence";
 import type { Finding, Note, OutOfMemory, ScanReport } from "../../model/scanReport";
-import { formatBytes, formatCount } from "../sizes";
+import { counted, formatBytes } from "../sizes";
 import { cycleFinding, leakFinding } from "./findings";
 import { growthByHolder, type Growth } from "./leaks";
-import { floorRise, outsideNotes, plateauNote, workloadNote } from "./notes";
-import type { Window } from "./trend";
+import { outsideNotes, plateauNote, workloadNote } from "./notes";
+import { floorRise, type Window } from "./trend";
 
 /** Fewer cannot tell growth from a warm-up. */
 export const LEAST_ITERATIONS = 5;
@@ -31,8 +31,6 @@ interface Judgement {
   doubt: string | null;
   outlastedEpoch: boolean;
 }
-
-const count = (n: number, noun: string) => `${formatCount(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
   if (!evidence.devices.length) return "The program used no memory that Memstep can count.";
@@ -198,8 +196,8 @@ export function scanReport(state: ScanState): ScanReport {
   const iterations = evidence.started - unseen - (ranToItsEnd ? 0 : 1);
   const kind = findings.some((finding) => finding.kind === "leak") ? "leak" : findings.length ? "cycle" : null;
   const saw =
-    `Watched ${count(iterations, "iteration")} of the loop at ${placeLabel(loop)}: ` +
-    `${epochsEnded ? `${count(epochsEnded, "epoch")} ended` : "no epoch's end was seen"}, and ${validationRan ? "a" : "no"} validation pass ran.`;
+    `Watched ${counted(iterations, "iteration")} of the loop at ${placeLabel(loop)}: ` +
+    `${epochsEnded ? `${counted(epochsEnded, "epoch")} ended` : "no epoch's end was seen"}, and ${validationRan ? "a" : "no"} validation pass ran.`;
   return {
     verdict: state.oom ? "oom" : (kind ?? (doubt || state.failure ? "inconclusive" : "clean")),
     loop,

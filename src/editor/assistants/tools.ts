@@ -2,10 +2,10 @@
 import * as vscode from "vscode";
 import * as z from "zod/mini";
 import { sourceAt } from "../../analysis/sourceText";
-import { UserError } from "../../model/launch";
+import { prose } from "../../formats/markdownSyntax";
+import { UserError } from "../../model/userError";
 import { TOOLS } from "../ids";
-import { commandLine } from "../launching/scanLaunch";
-import { markdownText } from "../plainText";
+import { commandLine } from "../launching/plainLaunch";
 import type { ShownRecording } from "../shownRecording";
 import { checked, readScanRequest } from "./api";
 import type { MemstepApi } from "./memstepApi";
@@ -42,7 +42,7 @@ function scanConfirmation(input: unknown): vscode.PreparedToolInvocation {
   const text = `Memstep saves your files and runs ${what}, with all its side effects.`;
   return {
     invocationMessage: "Scanning for leaks",
-    confirmationMessages: { title: "Scan for leaks?", message: new vscode.MarkdownString(markdownText(text)) },
+    confirmationMessages: { title: "Scan for leaks?", message: new vscode.MarkdownString(prose(text)) },
   };
 }
 

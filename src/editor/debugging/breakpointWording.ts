@@ -1,7 +1,7 @@
-import { exactLevel } from "../../analysis/lineHints";
-import { UserError } from "../../model/launch";
+import { exactLevel } from "../../analysis/sizes";
 import type { MemoryBreakpoints } from "../../model/run";
 import { parseSize } from "../../model/typedSize";
+import { UserError } from "../../model/userError";
 
 /** `memory > 2GB · line adds > 100MB`, or nothing. */
 export function breakpointsText({ allocated, lineAdds }: MemoryBreakpoints): string {

@@ -1,8 +1,9 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import * as vscode from "vscode";
-import { UserError, type Launch } from "../../model/launch";
-import { AdapterSession } from "../../session/adapterSession";
-import { DebugSession } from "../../session/debugSession";
+import type { Launch } from "../../model/launch";
+import { UserError } from "../../model/userError";
+import { AdapterSession } from "../../session/debugging/adapterSession";
+import { DebugSession } from "../../session/debugging/debugSession";
 import { Recorder } from "../../session/recorder";
 import { CONTEXTS, DEBUG_TYPE } from "../ids";
 import type { Configuration } from "../launching/launchConfigurations";

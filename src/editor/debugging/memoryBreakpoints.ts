@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import type { MemoryBreakpoints } from "../../model/run";
-import type { DebugSession } from "../../session/debugSession";
-import { breakpointsText, readTypedSize } from "./breakpointWording";
+import type { DebugSession } from "../../session/debugging/debugSession";
 import { COMMANDS } from "../ids";
 import { labelText } from "../plainText";
+import { breakpointsText, readTypedSize } from "./breakpointWording";
 
 const SAVED = "memoryBreakpoints";
 const QUESTIONS: Record<keyof MemoryBreakpoints, string> = {

@@ -1,9 +1,9 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import * as vscode from "vscode";
-import { isPythonAdapter, samplerFor } from "../../samplers/registry";
 import { latePythonSampler } from "../../samplers/python";
+import { isPythonAdapter, samplerFor } from "../../samplers/registry";
+import { ObservedSession } from "../../session/debugging/observedSession";
 import { lateInspector } from "../../session/probeInspector";
-import { ObservedSession } from "../../session/observedSession";
 import { Recorder } from "../../session/recorder";
 import { DEBUG_TYPE } from "../ids";
 import { labelText } from "../plainText";

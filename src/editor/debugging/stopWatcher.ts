@@ -1,8 +1,8 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
+import { RESUMES, runsUsersCode } from "../../debug/requests";
 import { isEvent, isRequest, isResponse, type Message } from "../../debug/wire";
 import type { ProgramHandle } from "../tensors/inspection";
 
-const RESUMING = ["continue", "next", "stepIn", "stepOut", "goto"];
 const ENDING = ["continued", "exited", "terminated"];
 
 /** Reads from a debug session's messages, in both directions, whether its program stands still. */
@@ -20,16 +20,10 @@ export function stopWatcher(program: ProgramHandle): (message: DebugProtocol.Pro
       if (message.event === "stopped") set(true);
       else if (ENDING.includes(message.event)) set(false);
     } else if (isRequest(message)) {
-      if (RESUMING.includes(message.command)) set(false);
-      else if (mayChangeMemory(message)) changingRequests.add(message.seq);
+      if (RESUMES.has(message.command)) set(false);
+      else if (runsUsersCode(message)) changingRequests.add(message.seq);
     } else if (isResponse(message) && changingRequests.delete(message.request_seq) && isStopped) {
       program.stopped();
     }
   };
-}
-
-/** What the user types into the console or the Variables view. */
-function mayChangeMemory(request: DebugProtocol.Request): boolean {
-  if (request.command === "evaluate") return (request as DebugProtocol.EvaluateRequest).arguments.context === "repl";
-  return request.command === "setVariable" || request.command === "setExpression";
 }

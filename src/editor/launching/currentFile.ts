@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
+import { UserError } from "../../model/userError";
 
 /** The Python editor that the user is working in, even while the panel or the terminal has the focus. */
 export function currentPythonEditor(): vscode.TextEditor | undefined {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import { inert } from "../../formats/terminalText";
 import type { Launch } from "../../model/launch";
-import { terminalText } from "../plainText";
-import { commandLine } from "./scanLaunch";
+import { commandLine } from "./plainLaunch";
 
 const CONTROL_C = "\x03";
 const MAX_EARLY_CHARACTERS = 1_000_000;
@@ -41,7 +41,7 @@ export class ProgramTerminal implements vscode.Disposable {
 
   /** Writes a line of Memstep's own, dimmed to set it apart. */
   remark(text: string): void {
-    this.write(`\x1b[2m${terminalText(text)}\x1b[0m\n`);
+    this.write(`\x1b[2m${inert(text)}\x1b[0m\n`);
   }
 
   dispose(): void {

@@ -1,5 +1,5 @@
 import type { Launch } from "../../model/launch";
-import type { Program } from "../../session/program";
+import type { Program } from "../../session/launch/program";
 import { Recorder } from "../../session/recorder";
 import { recordRun } from "../../session/recordRun";
 import { ProgramTerminal } from "./programTerminal";

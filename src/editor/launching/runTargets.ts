@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
-import { currentPythonEditor } from "./currentFile";
+import { UserError } from "../../model/userError";
 import { DEBUG_TYPE } from "../ids";
-import { fileConfiguration, type Configuration } from "./launchConfigurations";
 import { labelText } from "../plainText";
+import { currentPythonEditor } from "./currentFile";
+import { fileConfiguration, type Configuration } from "./launchConfigurations";
 import { askForArguments } from "./rememberedArguments";
 
 const PYTHON_TYPES = [DEBUG_TYPE, "debugpy", "python"];

@@ -1,16 +1,16 @@
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
-import { followRecording } from "../../session/followRecording";
+import { UserError } from "../../model/userError";
+import { followRecording } from "../../session/files/followRecording";
 import { Recorder } from "../../session/recorder";
 import { CONTEXTS } from "../ids";
-import { setContext } from "../settings";
-import { runPreLaunchTask } from "./preLaunchTask";
-import type { LaunchConfigurations } from "./launchConfigurations";
 import type { Panel } from "../panel/panel";
+import { setContext } from "../settings";
+import type { ShownRecording } from "../shownRecording";
+import type { LaunchConfigurations } from "./launchConfigurations";
+import { plainLaunch } from "./plainLaunch";
+import { runPreLaunchTask } from "./preLaunchTask";
 import { RecordedProgram } from "./recordedProgram";
 import { pickRunTarget, type RunTarget } from "./runTargets";
-import { scanLaunch } from "./scanLaunch";
-import type { ShownRecording } from "../shownRecording";
 
 export interface RunServices {
   distDir: string;
@@ -55,8 +55,7 @@ export class Runs {
     if (!(await runPreLaunchTask(target))) return;
     this.requireIdle();
     void this.last?.program.close();
-    const launch = { ...scanLaunch(configuration, { env: {}, args: [] }), everyLine: configuration.everyLine };
-    const program = new RecordedProgram(distDir, launch);
+    const program = new RecordedProgram(distDir, plainLaunch(configuration));
     this.last = { target, program };
     await program.started;
     shown.follow(program.recorder);

@@ -3,24 +3,24 @@ import * as vscode from "vscode";
 import { enclosingLoopLine } from "../../analysis/enclosingLoop";
 import { mapLines } from "../../analysis/lineMapping";
 import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
-import { UserError } from "../../model/launch";
 import type { Place } from "../../model/place";
 import type { ScanOptions, ScanReport } from "../../model/scanReport";
-import { onAbort } from "../../session/processes";
+import { UserError } from "../../model/userError";
+import { onAbort } from "../../session/launch/processes";
 import { Recorder } from "../../session/recorder";
-import { requirePythonEditor } from "./currentFile";
 import type { DebugSessions, LiveSession } from "../debugging/debugSessions";
 import { CONTEXTS } from "../ids";
-import { runPreLaunchTask } from "./preLaunchTask";
-import type { LaunchConfigurations } from "./launchConfigurations";
 import type { Panel } from "../panel/panel";
 import { labelText } from "../plainText";
-import type { Runs } from "./runs";
-import { pickRunTarget, type RunTarget } from "./runTargets";
-import { scanLaunch } from "./scanLaunch";
-import { ScannedProgram } from "./scannedProgram";
 import { setContext, setting } from "../settings";
 import type { ShownRecording } from "../shownRecording";
+import { requirePythonEditor } from "./currentFile";
+import type { LaunchConfigurations } from "./launchConfigurations";
+import { plainLaunch } from "./plainLaunch";
+import { runPreLaunchTask } from "./preLaunchTask";
+import type { Runs } from "./runs";
+import { pickRunTarget, type RunTarget } from "./runTargets";
+import { ScannedProgram } from "./scannedProgram";
 
 /** A loop that the user named, with its file's text then, by which to find it after edits. */
 interface NamedLoop {
@@ -155,7 +155,7 @@ export class Scans {
       keepRunning: setting("memstep.scan.keepRunning", folder),
     };
     const overrides = { env: setting("memstep.scan.env", folder), args: setting("memstep.scan.args", folder) };
-    const launch = scanLaunch(configuration, overrides);
+    const launch = plainLaunch(configuration, overrides);
     const recorder = new Recorder();
     const report = await this.watch("Memstep runs the program", recorder, (signal) => {
       const { cancellation } = this;

@@ -1,11 +1,11 @@
 // Choosing recordings and snapshots on disk, and reading them.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as vscode from "vscode";
-import { readSnapshot } from "../../formats/snapshotReader";
-import { UserError } from "../../model/launch";
+import { readSnapshot } from "../../formats/snapshot/snapshotReader";
 import { fileName } from "../../model/place";
 import type { Recording } from "../../model/recording";
-import { openRecording } from "../../session/openRecording";
+import { UserError } from "../../model/userError";
+import { openRecording } from "../../session/files/openRecording";
 import { labelText } from "../plainText";
 import type { RecentRun } from "./runHistory";
 

@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { encodeRecording } from "../../model/recordingFile";
+import { saveFile } from "../../session/files/saveFile";
 import type { Recorder } from "../../session/recorder";
-import { saveFile } from "../../session/saveFile";
 import { hasMeasurements, runName, runOutcome } from "./runWording";
 
 export const MAX_RUNS = 20;

@@ -1,8 +1,8 @@
 import { deviceFigures, fullestDevice } from "../../analysis/deviceFigures";
-import { deviceLabel } from "../../analysis/lineHistories";
 import { latestIteration } from "../../analysis/runPosition";
 import { verdictHeadline } from "../../analysis/scan/wording";
-import { formatBytes, formatCount } from "../../analysis/sizes";
+import { counted, formatBytes } from "../../analysis/sizes";
+import { deviceLabel } from "../../model/device";
 import { fileName } from "../../model/place";
 import type { Recording } from "../../model/recording";
 
@@ -15,12 +15,8 @@ export function runName({ program }: Recording, time: number): string {
   const stem = fileName(program).replace(/\.\w+$/, "");
   const local = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString();
   const stamp = local.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-  return `${
-    stem
-      .match(/[\p{L}\p{N}_]+/gu)
-      ?.join("-")
-      .slice(0, 40) ?? "run"
-  }-${stamp}`;
+  const words = stem.match(/[\p{L}\p{N}_]+/gu) ?? ["run"];
+  return `${words.join("-").slice(0, 40)}-${stamp}`;
 }
 
 /** `Run · 1,200 iterations · peak 3.1 GiB cuda:0`, by which to tell one run from another. */
@@ -28,12 +24,10 @@ export function runOutcome(recording: Recording): string {
   const { kind, samples, scan, oom } = recording;
   const iterations = scan?.iterations ?? latestIteration(recording);
   const fullest = fullestDevice(deviceFigures(recording));
-  const count = (number: number, unit: string) =>
-    number > 0 && `${formatCount(number)} ${unit}${number > 1 ? "s" : ""}`;
   const parts = [
     { steps: "Debugged", run: "Recorded", scan: "Scanned" }[kind],
-    count(samples.length, "stop"),
-    count(iterations, "iteration"),
+    samples.length > 0 && counted(samples.length, "stop"),
+    iterations > 0 && counted(iterations, "iteration"),
     fullest && `peak ${formatBytes(fullest.peakBytes)} ${deviceLabel(fullest)}`,
     oom ? "Out of memory" : scan && verdictHeadline(scan),
   ];

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { FORMAT_VERSION } from "../../model/recording";
-import { saveFile } from "../../session/saveFile";
+import { saveFile } from "../../session/files/saveFile";
 import type { Snapshot } from "../../webview/protocol";
 import type { ShownRecording } from "../shownRecording";
 

@@ -2,14 +2,14 @@ import * as vscode from "vscode";
 import { hintFor, TONES, type Tone } from "../../analysis/lineHints";
 import type { LineHistory } from "../../analysis/lineHistories";
 import { placeLabel, type Place } from "../../model/place";
-import { atMost } from "../../session/processes";
+import { atMost } from "../../session/launch/processes";
+import { colorId } from "../ids";
+import { setting } from "../settings";
+import { touches, type ShownRecording } from "../shownRecording";
 import type { Inspection } from "../tensors/inspection";
 import { allocationsText } from "../tensors/inventoryText";
 import { SOURCE_DOCUMENTS, type DocumentLines } from "./documentLines";
 import { hoverText } from "./hoverText";
-import { colorId } from "../ids";
-import { setting } from "../settings";
-import { touches, type ShownRecording } from "../shownRecording";
 
 const INVENTORY_WAIT_MILLISECONDS = 2000;
 

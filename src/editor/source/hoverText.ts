@@ -1,9 +1,11 @@
-import { exactDelta, exactFigures, spanTitle, totalFigures } from "../../analysis/lineHints";
-import { compareDevices, deviceLabel, devicesOf, type LineHistory } from "../../analysis/lineHistories";
-import { formatCount } from "../../analysis/sizes";
+import { exactFigures, spanTitle, totalFigures } from "../../analysis/lineHints";
+import { devicesOf, type LineHistory } from "../../analysis/lineHistories";
+import { exactDelta, formatCount } from "../../analysis/sizes";
+import { prose } from "../../formats/markdownSyntax";
+import { compareDevices, deviceLabel } from "../../model/device";
 import { placeLabel } from "../../model/place";
 import type { Sample } from "../../model/recording";
-import { markdownTable, markdownText } from "../plainText";
+import { markdownTable } from "../plainText";
 import type { AllocationsText } from "../tensors/inventoryText";
 
 const MAX_EARLIER_EXECUTIONS = 8;
@@ -16,7 +18,7 @@ export function hoverText(history: LineHistory, edited: boolean, allocations?: A
   const latest = executions.at(-1);
   const blocks: string[] = [];
   if (edited) blocks.push("This line has been edited since it was measured.");
-  if (latest || totals.length > 0) blocks.push(`**Memstep** · ${markdownText(placeLabel(place))}`);
+  if (latest || totals.length > 0) blocks.push(`**Memstep** · ${prose(placeLabel(place))}`);
   // Early, since a hover shows only some ten lines before it must be scrolled.
   blocks.push(...(allocations?.summaries ?? []));
   const ofSteps = latest ? [figuresTable(latest, totals.length > 0 ? "Latest step" : "")] : [];
@@ -24,7 +26,7 @@ export function hoverText(history: LineHistory, edited: boolean, allocations?: A
   const columns = totals.map((total): Column => [deviceLabel(total), totalFigures(total)]);
   const ofTotals = totals.length > 0 ? [columnsTable(latest ? "Whole run" : "", columns)] : [];
   blocks.push(...(totalsLead ? [...ofTotals, ...ofSteps] : [...ofSteps, ...ofTotals]));
-  if (range) blocks.push(`**${markdownText(spanTitle(range))}**, not this line alone`, figuresTable(range));
+  if (range) blocks.push(`**${prose(spanTitle(range))}**, not this line alone`, figuresTable(range));
   blocks.push(...(allocations?.tables ?? []));
   return blocks.join("\n\n");
 }

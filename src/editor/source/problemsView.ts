@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import { sourceLines, type Place } from "../../model/place";
+import { touches, type ShownRecording } from "../shownRecording";
 import { codeRange, mappedPath, type DocumentLines } from "./documentLines";
 import { outOfMemoryProblem, problemsOf, type Problem } from "./scanProblems";
-import { touches, type ShownRecording } from "../shownRecording";
 
 const SEVERITIES = {
   error: vscode.DiagnosticSeverity.Error,

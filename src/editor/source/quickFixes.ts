@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
 import { samePlace, type Place } from "../../model/place";
 import type { LineEdit } from "../../model/scanReport";
-import type { DocumentLines } from "./documentLines";
+import { UserError } from "../../model/userError";
 import { COMMANDS, INTERNAL_COMMANDS } from "../ids";
 import { labelText } from "../plainText";
-import { problemsOf } from "./scanProblems";
 import type { ShownRecording } from "../shownRecording";
+import type { DocumentLines } from "./documentLines";
+import { problemsOf } from "./scanProblems";
 
 /** Offers a scan's edits, each only while its line reads as it did when scanned. */
 export class QuickFixes implements vscode.CodeActionProvider {

@@ -1,7 +1,7 @@
 import type { Inspector, Inventory } from "../../model/inventory";
-import { UserError } from "../../model/launch";
+import { UserError } from "../../model/userError";
+import { Listeners } from "../../session/listeners";
 import type { Recorder } from "../../session/recorder";
-import { Listeners } from "../listeners";
 import type { ShownRecording } from "../shownRecording";
 
 /** Longer than the gap between two steps while F10 is held or tapped. */

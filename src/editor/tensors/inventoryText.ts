@@ -1,11 +1,11 @@
-import { destination, exactLevel } from "../../analysis/lineHints";
-import { formatBytes, formatCount } from "../../analysis/sizes";
+import { destination } from "../../analysis/lineHints";
+import { counted, exactLevel, formatBytes, formatCount, sumBytes } from "../../analysis/sizes";
 import { shapeLabel, tensorLabel } from "../../analysis/tensorTree";
+import { prose } from "../../formats/markdownSyntax";
 import type { LiveTensor } from "../../model/inventory";
 import { samePlace, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
-import { markdownTable, markdownText } from "../plainText";
-import { tensorCount } from "./tensorRows";
+import { markdownTable } from "../plainText";
 
 const MAX_LISTED_TENSORS = 8;
 
@@ -30,19 +30,16 @@ export function allocationsText(recording: Recording, place: Place, isCurrent: b
     const allocated = allocatedByLine.find((line) => samePlace(line, place))?.bytes;
     const alive = tensors.filter(({ allocatedAt }) => samePlace(allocatedAt, place));
     if (!allocated && alive.length === 0) continue;
-    const share = alive.length > 0 ? `${exactLevel(bytesOf(alive))} in ${tensorCount(alive.length)}` : "none of it";
+    const share =
+      alive.length > 0 ? `${exactLevel(sumBytes(alive))} in ${counted(alive.length, "tensor")}` : "none of it";
     const lines = [
       allocated ? `Seen to allocate ${exactLevel(allocated)} on ${device}` : "",
       `Still alive: ${share}${allocated ? "" : ` on ${device}`}${moment}`,
     ];
-    text.summaries.push(lines.filter(Boolean).map(markdownText).join("  \n"));
+    text.summaries.push(lines.filter(Boolean).map(prose).join("  \n"));
     if (alive.length > 0) text.tables.push(tensorsTable(device, alive));
   }
   return text;
-}
-
-function bytesOf(tensors: LiveTensor[]): number {
-  return tensors.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
 function tensorsTable(device: string, tensors: LiveTensor[]): string {
@@ -50,6 +47,6 @@ function tensorsTable(device: string, tensors: LiveTensor[]): string {
     .slice(0, MAX_LISTED_TENSORS)
     .map((tensor) => [tensorLabel(tensor), shapeLabel(tensor), tensor.dtype ?? "", formatBytes(tensor.bytes)]);
   const rest = tensors.slice(MAX_LISTED_TENSORS);
-  if (rest.length > 0) rows.push([`${formatCount(rest.length)} more`, "", "", formatBytes(bytesOf(rest))]);
+  if (rest.length > 0) rows.push([`${formatCount(rest.length)} more`, "", "", formatBytes(sumBytes(rest))]);
   return markdownTable([`Alive on ${device}`, "Shape", "Type", "Size"], rows);
 }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
+import { UserError } from "../../model/userError";
 
 const STDOUT = ["application/vnd.code.notebook.stdout", "application/x.notebook.stream.stdout"];
 const ERROR = "application/vnd.code.notebook.error";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { UserError } from "../../model/launch";
 import { FORMAT_VERSION } from "../../model/recording";
+import { UserError } from "../../model/userError";
 import { lateInspector } from "../../session/probeInspector";
 import { Recorder } from "../../session/recorder";
 import type { ShownRecording } from "../shownRecording";

@@ -1,7 +1,6 @@
 // The rows of the Live Tensors view. A row's children are made when it is opened.
 import { ROLE_LABELS } from "../../analysis/inventoryWording";
-import { exactLevel } from "../../analysis/lineHints";
-import { formatBytes, formatCount, formatDelta } from "../../analysis/sizes";
+import { counted, exactLevel, formatBytes, formatCount, formatDelta, sumBytes } from "../../analysis/sizes";
 import { pinningWarning, shapeLabel, tensorLabel, tensorTree } from "../../analysis/tensorTree";
 import type { TensorGroup, TreeOptions } from "../../analysis/tensorTree";
 import type { Changes, DeviceInventory, Inventory, LiveTensor } from "../../model/inventory";
@@ -47,10 +46,6 @@ export function inventoryRows({ devices }: Inventory, options: RowOptions): Row[
   }));
 }
 
-export function tensorCount(count: number): string {
-  return `${formatCount(count)} ${count === 1 ? "tensor" : "tensors"}`;
-}
-
 function deviceRows(inventory: DeviceInventory, options: RowOptions, prefix = ""): Row[] {
   const id = prefix + inventory.device;
   const live = groupChildren(`${id}/live`, tensorTree(inventory.tensors, options), "tensor", options);
@@ -91,8 +86,8 @@ function groupRow(id: string, group: TensorGroup, kind: "tensor" | "freed", opti
     id,
     kind: "group",
     label: group.label,
-    description: `${formatBytes(group.bytes)} · ${tensorCount(group.count)}`,
-    tooltip: `${group.label}\n${exactLevel(group.bytes)} in ${tensorCount(group.count)}`,
+    description: `${formatBytes(group.bytes)} · ${counted(group.count, "tensor")}`,
+    tooltip: `${group.label}\n${exactLevel(group.bytes)} in ${counted(group.count, "tensor")}`,
     icon: group.place ? "file-code" : "layers",
     children: () => groupChildren(id, group, kind, options),
   };
@@ -108,7 +103,7 @@ function groupChildren(id: string, group: TensorGroup, kind: "tensor" | "freed",
   ];
   const rest = [...groups.slice(most), ...tensors.slice(tensorsShown)];
   if (rest.length === 0) return rows;
-  const description = `${formatCount(rest.length)} left, with ${formatBytes(rest.reduce((sum, { bytes }) => sum + bytes, 0))}`;
+  const description = `${formatCount(rest.length)} left, with ${formatBytes(sumBytes(rest))}`;
   return [
     ...rows,
     { id: `${id}/more ${most}`, kind: "more", label: "Show more", description, icon: "ellipsis", listId: id },

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { formatBytes } from "../../analysis/sizes";
 import { GROUPINGS, SORT_KEYS, type Grouping, type SortKey, type TreeOptions } from "../../analysis/tensorTree";
-import { UserError } from "../../model/launch";
+import { UserError } from "../../model/userError";
 import { CONTEXTS, INTERNAL_COMMANDS, TENSORS_VIEW } from "../ids";
 import { setContext } from "../settings";
 import { touches, type ShownRecording } from "../shownRecording";

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+TOOL_MODULES = ("memstep_probe", "_pydev", "pydevd", "debugpy")
+"""How the names of Memstep's modules and the debugger's begin."""
+
 _IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
 _UNSHARED_REFERENCES = 3  # The frame's, our variable's, and getrefcount's argument.
 
@@ -15,6 +18,10 @@ def stack(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def module_name(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
 
 
 def release_locals(frame: FrameType) -> None:

@@ -2,38 +2,76 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import records
+
+
+class _Wait(NamedTuple):
+    module: str
+    attribute: str
+    callback: Callable[[Any], None]
+    without_it: str | None
+
+
+def is_imported(name: str) -> bool:
+    """Whether its whole package is, so that asking it cannot meet a half-made module."""
+    modules = (sys.modules.get(each) for each in (name, name.partition(".")[0]))
+    return all(each and not getattr(each.__spec__, "_initializing", False) for each in modules)
+
+
+def report_missing(name: str, consequence: str) -> None:
+    """For a private name that a later version of a library has dropped."""
+    records.notice(f"{consequence}: this version has no {name}. Update Memstep.")
 
 
 class _Observer:
     """A finder that finds nothing: each import is a chance to see what the imports before it have defined."""
 
     def __init__(self) -> None:
-        self.waiting: list[tuple[str, str, Callable[[Any], None]]] = []
+        self.waiting: list[_Wait] = []
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         for wait in tuple(self.waiting):
-            module_name, attribute, callback = wait
-            module = sys.modules.get(module_name)
-            if module is not None and attribute in vars(module):
-                try:
-                    self.waiting.remove(wait)
-                except ValueError:
-                    continue  # A nested import, or another thread, got there first.
-                try:
-                    callback(module)
-                except Exception as error:
-                    records.report_failure(f"Memstep could not attach to {module_name}", error)
+            module = sys.modules.get(wait.module)
+            if module is None:
+                continue
+            is_missing = wait.without_it is not None and is_imported(wait.module)
+            is_defined = wait.attribute in vars(module)
+            if not (is_defined or is_missing):
+                continue
+            try:
+                self.waiting.remove(wait)
+            except ValueError:
+                continue  # A nested import, or another thread, got there first.
+            try:
+                if is_defined:
+                    wait.callback(module)
+                elif wait.without_it:
+                    report_missing(f"{wait.module}.{wait.attribute}", wait.without_it)
+            except Exception as error:
+                records.report_failure(wait.without_it or f"Memstep could not attach to {wait.module}", error)
 
 
 _observer = _Observer()
 
 
-def when_defined(module: str, attribute: str, callback: Callable[[Any], None]) -> None:
-    """Calls `callback(module)` at the first import after the module has gained `attribute`."""
+def when_defined(module: str, attribute: str, callback: Callable[[Any], None], without_it: str | None = None) -> None:
+    """Calls `callback(module)` at the first import after the module has gained `attribute`.
+
+    `without_it` tells the user what is lost when it never does, or when the callback fails.
+    """
     if _observer not in sys.meta_path:
         sys.meta_path.insert(0, _observer)
-    _observer.waiting.append((module, attribute, callback))
-    _observer.find_spec(module)
+    _observer.waiting.append(_Wait(module, attribute, callback, without_it))
+    look_again()
+
+
+def when_torch_loads(callback: Callable[[Any], None]) -> None:
+    """Calls it with `torch._C`, before the first tensor is made."""
+    when_defined("torch._C", "Generator", callback)
+
+
+def look_again() -> None:
+    """A program may import nothing after its framework."""
+    _observer.find_spec("")

@@ -7,7 +7,7 @@ import time
 from functools import partial
 from typing import Any
 
-from . import exits, records
+from . import exits, imports, records
 from .budget import Budget
 from .holders.graphs import watch_for_saved_tensor_hooks
 from .inventory.out_of_memory import OutOfMemoryWatcher
@@ -97,6 +97,7 @@ def _start_run(settings: Settings, devices: Devices, history: History) -> None:
 
 def start(settings: Settings) -> None:
     _open_records(settings)
+    exits.register(imports.look_again)
     devices = Devices()
     history = History(devices)
     count_peak_resets()

@@ -2,7 +2,7 @@
 import { PART_LABELS } from "../../analysis/inventoryWording";
 import { formatCount } from "../../analysis/sizes";
 import { ALLOCATED_PARTS, DRIVER_PARTS, PARTS, RESERVED_PARTS, type Part, type Parts } from "../../model/inventory";
-import { element, size, swatch, table, type Child } from "../dom";
+import { element, size, swatch, table, type Child } from "../parts/dom";
 import { stackedBar, type Segment } from "./stackedBar";
 
 const MEANINGS: Record<Part, string> = {

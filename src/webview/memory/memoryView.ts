@@ -1,21 +1,17 @@
 import { destination } from "../../analysis/lineHints";
-import { compareDevices } from "../../analysis/lineHistories";
 import { formatCount } from "../../analysis/sizes";
+import { compareDevices } from "../../model/device";
 import type { DeviceInventory } from "../../model/inventory";
 import type { Recording } from "../../model/recording";
-import { caveats, Quoter } from "../cardParts";
-import { Choice } from "../choice";
-import { button, changeDetector, element, fill, setChoices, setText, swapView } from "../dom";
-import type { Intents, MemorySection, MemoryState, ViewState } from "../host";
+import type { MemoryIntents, MemorySection, MemoryState, ViewState } from "../host";
+import { caveats, Quoter } from "../parts/cardParts";
+import { Choice } from "../parts/choice";
+import { button, changeDetector, element, fill, setChoices, setText, swapView } from "../parts/dom";
 import { breakdown } from "./breakdown";
 import { caughtErrors, outOfMemoryCard } from "./outOfMemoryCard";
 import { PeakView } from "./peakView";
 import type { Questions } from "./questions";
 import { TensorsView } from "./tensorsView";
-
-export interface MemoryIntents extends Intents {
-  changeMemory(state: Partial<MemoryState>): void;
-}
 
 const SECTION_LABELS: Record<MemorySection, string> = {
   tensors: "Tensors",

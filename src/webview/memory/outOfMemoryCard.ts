@@ -2,8 +2,8 @@ import { explainOutOfMemory, type Cause } from "../../analysis/outOfMemory";
 import { outOfMemoryHeadline } from "../../analysis/scan/wording";
 import { formatBytes, formatCount } from "../../analysis/sizes";
 import type { OutOfMemory } from "../../model/scanReport";
-import { card, caveats, row, type Quoter } from "../cardParts";
-import { element, size, table, type Child } from "../dom";
+import { card, caveats, row, type Quoter } from "../parts/cardParts";
+import { element, size, table, type Child } from "../parts/dom";
 import { breakdown } from "./breakdown";
 import { roleBar } from "./stackedBar";
 

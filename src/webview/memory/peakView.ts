@@ -1,16 +1,14 @@
 import { hierarchy, treemap, type HierarchyRectangularNode } from "d3-hierarchy";
 import { ROLE_LABELS } from "../../analysis/inventoryWording";
-import { exactLevel } from "../../analysis/lineHints";
-import { formatBytes, formatCount } from "../../analysis/sizes";
-import type { Peak } from "../../model/inventory";
+import { exactLevel, formatBytes, formatCount, sumBytes } from "../../analysis/sizes";
+import { bytesByRole, type Peak } from "../../model/inventory";
 import { placeLabel, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
-import { caveats, Quoter } from "../cardParts";
-import { Choice } from "../choice";
-import { changeDetector, colored, element, fill, size, swatch, table } from "../dom";
-import type { MemoryState } from "../host";
-import type { MemoryIntents } from "./memoryView";
-import { bytesByRole, percent, roleBar, roleColor, sumOf } from "./stackedBar";
+import type { MemoryIntents, MemoryState } from "../host";
+import { caveats, Quoter } from "../parts/cardParts";
+import { Choice } from "../parts/choice";
+import { changeDetector, colored, element, fill, size, swatch, table } from "../parts/dom";
+import { percent, roleBar, roleColor } from "./stackedBar";
 
 const MAX_ROWS = 100;
 const LEAST_TILE_PIXELS = 2;
@@ -69,7 +67,7 @@ export class PeakView {
       ]);
     const rest = shares.slice(MAX_ROWS);
     const more =
-      rest.length > 0 && `And ${formatCount(rest.length)} smaller ones, of ${formatBytes(sumOf(rest))} in all.`;
+      rest.length > 0 && `And ${formatCount(rest.length)} smaller ones, of ${formatBytes(sumBytes(rest))} in all.`;
     const headings = ["Allocated at", this.hasRoles ? "Role" : "", "Blocks#", "Size#", "Share#"];
     fill(this.list, table(headings, rows, "stacks"), element("p", { class: "remark" }, more));
   }
@@ -119,5 +117,5 @@ function grouped(shares: Share[], by: MemoryState["peakBy"]): Share[][] {
     if (group) group.push(share);
     else groups.set(key, [share]);
   }
-  return [...groups.values()].sort((a, b) => sumOf(b) - sumOf(a));
+  return [...groups.values()].sort((a, b) => sumBytes(b) - sumBytes(a));
 }

@@ -1,7 +1,7 @@
 import { ROLE_LABELS } from "../../analysis/inventoryWording";
-import { formatBytes } from "../../analysis/sizes";
+import { formatBytes, sumBytes } from "../../analysis/sizes";
 import { ROLES, type Role } from "../../model/inventory";
-import { colored, element, size, swatch } from "../dom";
+import { colored, element, size, swatch } from "../parts/dom";
 
 export interface Segment {
   label: string;
@@ -17,13 +17,9 @@ export function percent(bytes: number, ofBytes: number): string {
   return share >= 99.5 && share < 100 ? ">99%" : `${Math.round(share)}%`;
 }
 
-export function sumOf(items: { bytes: number }[]): number {
-  return items.reduce((sum, { bytes }) => sum + bytes, 0);
-}
-
 export function stackedBar(segments: Segment[]): HTMLElement {
   const drawn = segments.filter(({ bytes }) => bytes > 0);
-  const total = sumOf(drawn);
+  const total = sumBytes(drawn);
   const describe = ({ label, bytes }: Segment) => `${label}: ${formatBytes(bytes)}`;
   const pieces = drawn.map((segment) => {
     const piece = colored(element("span", { title: describe(segment) }), segment.color);
@@ -35,12 +31,6 @@ export function stackedBar(segments: Segment[]): HTMLElement {
 
 export function roleColor(role: Role): string {
   return `--role-${role}`;
-}
-
-export function bytesByRole(items: { role: Role; bytes: number }[]): Partial<Record<Role, number>> {
-  const roles: Partial<Record<Role, number>> = {};
-  for (const { role, bytes } of items) roles[role] = (roles[role] ?? 0) + bytes;
-  return roles;
 }
 
 /** A bar of memory by role, over its key. */

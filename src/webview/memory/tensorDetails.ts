@@ -1,9 +1,8 @@
 import { ROLE_LABELS } from "../../analysis/inventoryWording";
-import { exactLevel } from "../../analysis/lineHints";
-import { formatCount } from "../../analysis/sizes";
+import { counted, exactLevel } from "../../analysis/sizes";
 import { pinningWarning, shapeLabel, tensorLabel } from "../../analysis/tensorTree";
-import { row as term, type Quoter } from "../cardParts";
-import { button, changeDetector, element, fill, setText, type Child } from "../dom";
+import { row as term, type Quoter } from "../parts/cardParts";
+import { button, changeDetector, element, fill, setText, type Child } from "../parts/dom";
 import type { HoldersAnswer, Questions } from "./questions";
 import type { Row } from "./tensorRows";
 
@@ -47,7 +46,7 @@ export class TensorDetails {
 function factsOf(row: Row, device: string, quoter: Quoter): Child[] {
   if ("group" in row) {
     const { bytes, count, place } = row.group;
-    const amount = `${exactLevel(bytes)} on ${device}, in ${formatCount(count)} ${count === 1 ? "tensor" : "tensors"}`;
+    const amount = `${exactLevel(bytes)} on ${device}, in ${counted(count, "tensor")}`;
     const terms = [...term("size", amount), ...term("allocated", place && quoter.quote(place))];
     return [element("dl", {}, ...terms)];
   }

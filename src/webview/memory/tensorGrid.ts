@@ -1,10 +1,9 @@
-import { formatBytes, formatCount } from "../../analysis/sizes";
+import { counted, formatBytes, formatCount } from "../../analysis/sizes";
 import { pinningWarning, shapeLabel, tensorLabel, type SortKey } from "../../analysis/tensorTree";
 import { ROLES } from "../../model/inventory";
 import { placeLabel, type Place } from "../../model/place";
-import { button, colored, element, fill, swatch, type Child } from "../dom";
-import type { MemoryState } from "../host";
-import type { MemoryIntents } from "./memoryView";
+import type { MemoryIntents, MemoryState } from "../host";
+import { button, colored, element, fill, swatch, type Child } from "../parts/dom";
 import { roleColor } from "./stackedBar";
 import { rowKey, type Row } from "./tensorRows";
 
@@ -128,7 +127,7 @@ export class TensorGrid {
           role && swatch(roleColor(role)),
           text(label, statement ? "path" : ""),
         ),
-        cell("shape", "", `${formatCount(count)} ${count === 1 ? "tensor" : "tensors"}`),
+        cell("shape", "", counted(count, "tensor")),
         cell("dtype", ""),
         cell("line", "", this.link(place)),
       );

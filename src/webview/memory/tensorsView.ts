@@ -1,14 +1,13 @@
-import { formatBytes, formatCount, formatDelta } from "../../analysis/sizes";
+import { counted, formatBytes, formatCount, formatDelta, sumBytes } from "../../analysis/sizes";
 import { PINNING_FILTER, tensorTree, type Grouping } from "../../analysis/tensorTree";
-import type { DeviceInventory, LiveTensor } from "../../model/inventory";
+import { bytesByRole, type DeviceInventory, type LiveTensor } from "../../model/inventory";
 import type { Recording } from "../../model/recording";
-import { Quoter } from "../cardParts";
-import { Choice } from "../choice";
-import { button, changeDetector, element, fill, setText } from "../dom";
-import type { MemoryState } from "../host";
-import type { MemoryIntents } from "./memoryView";
+import type { MemoryIntents, MemoryState } from "../host";
+import { Quoter } from "../parts/cardParts";
+import { Choice } from "../parts/choice";
+import { button, changeDetector, element, fill, setText } from "../parts/dom";
 import type { Questions } from "./questions";
-import { bytesByRole, roleBar, sumOf } from "./stackedBar";
+import { roleBar } from "./stackedBar";
 import { TensorDetails } from "./tensorDetails";
 import { TensorGrid } from "./tensorGrid";
 import { visibleRows, type Life, type Listing, type Row } from "./tensorRows";
@@ -101,7 +100,7 @@ export class TensorsView {
     const changes = since && inventory[since];
     if (!since) {
       this.sources = [{ life: "alive", tensors }];
-      const title = element("h2", {}, `${amount(tensors.length, sumOf(tensors))} on ${device}`);
+      const title = element("h2", {}, `${amount(tensors.length, sumBytes(tensors))} on ${device}`);
       fill(this.summary, title, !fromSnapshot && roleBar(bytesByRole(tensors)), this.pinningNote(tensors));
     } else if (!changes) {
       this.sources = [];
@@ -114,9 +113,9 @@ export class TensorsView {
         { life: "freed", title: "Freed", tensors: freed },
       ];
       const counts = `${formatCount(born.length)} born and ${formatCount(freed.length)} freed on ${device}`;
-      fill(this.summary, element("h2", {}, `${counts}: ${formatDelta(sumOf(born) - sumOf(freed))}`));
+      fill(this.summary, element("h2", {}, `${counts}: ${formatDelta(sumBytes(born) - sumBytes(freed))}`));
     }
-    this.wholeBytes = Math.max(0, ...this.sources.map((source) => sumOf(source.tensors)));
+    this.wholeBytes = Math.max(0, ...this.sources.map((source) => sumBytes(source.tensors)));
   }
 
   private pinningNote(tensors: LiveTensor[]): HTMLElement | null {
@@ -140,6 +139,6 @@ export class TensorsView {
   }
 }
 
-function amount(count: number, bytes: number, noun = count === 1 ? "tensor" : "tensors"): string {
-  return `${formatCount(count)} ${noun}, ${formatBytes(bytes)}`;
+function amount(count: number, bytes: number, adjective?: string): string {
+  return `${adjective ? `${formatCount(count)} ${adjective}` : counted(count, "tensor")}, ${formatBytes(bytes)}`;
 }

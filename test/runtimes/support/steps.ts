@@ -8,11 +8,11 @@ import type { AdapterLaunch } from "../../../src/model/launch";
 import type { Recording } from "../../../src/model/recording";
 import { decodeEntry, encodeRecording } from "../../../src/model/recordingFile";
 import type { Sampler } from "../../../src/samplers/sampler";
-import { DebugClient } from "../../../src/session/debugClient";
-import { ObservedSession } from "../../../src/session/observedSession";
-import { atMost, signalGroup } from "../../../src/session/processes";
+import { DebugClient } from "../../../src/session/debugging/debugClient";
+import { ObservedSession } from "../../../src/session/debugging/observedSession";
+import { runSteps, type StepRunOptions } from "../../../src/session/debugging/stepRun";
+import { atMost, signalGroup } from "../../../src/session/launch/processes";
 import { Recorder } from "../../../src/session/recorder";
-import { runSteps, type StepRunOptions } from "../../../src/session/stepRun";
 import { distDir, lineOf, newFolder, root, survivors } from "../../support/programs";
 
 export const standIns = join(root, "test/runtimes/standins");

@@ -6,10 +6,10 @@ import linecache
 from collections.abc import Iterator
 from types import FrameType
 
-from ..frames import stack
+from ..frames import TOOL_MODULES, module_name, stack
 from ..lines.loading import sources
 
-_RUNNERS = ("memstep_probe", "_pydev", "pydevd", "debugpy", "runpy")
+_RUNNERS = (*TOOL_MODULES, "runpy")
 _SWALLOWING_MANAGERS = ("suppress", "raises", "assertRaises")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -57,7 +57,7 @@ def _catches(node: ast.AST, error_type: type, frame: FrameType) -> bool:
 def may_be_caught(error_type: type, frame: FrameType) -> bool:
     for each in stack(frame):
         file = each.f_code.co_filename
-        if str(each.f_globals.get("__name__")).startswith(_RUNNERS) and file not in sources:
+        if module_name(each).startswith(_RUNNERS) and file not in sources:
             return False
         try:
             tree = ast.parse(sources.get(file) or "".join(linecache.getlines(file)))

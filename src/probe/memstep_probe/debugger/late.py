@@ -8,7 +8,7 @@ from types import FrameType
 
 from .. import records
 from ..budget import Budget
-from ..frames import stack
+from ..frames import TOOL_MODULES, module_name, stack
 from ..inventory.inspector import Inspector
 from ..inventory.survey import can_survey, cpu_storages
 from ..lines.loading import sources
@@ -19,8 +19,6 @@ from ..platform_record import Platform
 from ..usercode import UserCode
 from .latency import send_at_once
 from .questions import answer, inspector_commands
-
-_DEBUGGERS = ("_pydev", "pydevd", "debugpy")
 
 
 class _UncountedCpu:
@@ -60,8 +58,8 @@ class LateProbe:
     def _user_frames(self) -> list[FrameType]:
         found = []
         for frame in (each for top in sys._current_frames().values() for each in stack(top)):
-            file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-            if file not in sources and not module.startswith(_DEBUGGERS) and file in self._user_code:
+            file, module = frame.f_code.co_filename, module_name(frame)
+            if file not in sources and not module.startswith(TOOL_MODULES) and file in self._user_code:
                 sources[file] = "".join(linecache.getlines(file))
             if file in sources:
                 found.append(frame)

@@ -7,8 +7,9 @@ from .. import records
 from ..inventory.high_point import HighPoints
 from ..lines.sites import Kind, Site
 from ..loops.finder import LoopFinder
+from ..memory.allocator import Allocator
 from ..memory.capacity import capacity_of
-from ..memory.devices import Allocator, Devices
+from ..memory.devices import Devices
 from ..memory.history import History
 from ..record.line_meter import Execution
 from ..record.recorder import Recorder
@@ -30,13 +31,11 @@ class MemoryBreaks:
     def __init__(
         self, recorder: Recorder, finder: LoopFinder, devices: Devices, history: History, stopper: Stopper
     ) -> None:
-        self._recorder, self._finder, self._devices, self._history, self._stopper = (
-            recorder,
-            finder,
-            devices,
-            history,
-            stopper,
-        )
+        self._recorder = recorder
+        self._finder = finder
+        self._devices = devices
+        self._history = history
+        self._stopper = stopper
         self._limits: dict[str, Size] = {}
         self._wish: str | None = None
         self._search: GrowthSearch | None = None

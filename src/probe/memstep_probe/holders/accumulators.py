@@ -55,7 +55,7 @@ def graph_accumulators(frames: list[FrameType], statements: Statements) -> list[
         return []
     found = {}
     with looking():
-        heap = Heap((), frames, lambda name: False)
+        heap = Heap((), frames)
         heap.search_user_variables()
         for tensor in heap.tensors[:_MAX_TENSORS_EXAMINED]:
             node = tensors.read(tensor, "grad_fn")

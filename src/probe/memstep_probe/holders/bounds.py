@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from .heap import is_user_module, module_of
 from .keeping import ADDING_METHODS, measure_of
+from .kinds import is_user_module, module_of
 from .names import attributes
 from .statements import Statement, Statements, last_name, names_read
 

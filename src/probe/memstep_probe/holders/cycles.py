@@ -6,8 +6,9 @@ from typing import Any
 from ..lines.places import place_record
 from ..records import Record
 from . import arrays
-from .heap import Root, is_user_module, looking, module_of
+from .heap import Root, looking
 from .keeping import keeping_statement
+from .kinds import is_user_module, module_of
 from .names import name_in, steps_of, text_of
 from .statements import Statements
 

@@ -16,8 +16,9 @@ from ..records import Record
 from . import arrays
 from .bounds import bound_of
 from .fixes import Kept, fix_for
-from .heap import Graph, Heap, Root, is_user_module, looking, module_of
+from .heap import Graph, Heap, Root, looking
 from .keeping import GrowthWatcher, autocast_around, cycle_inside_autograd, keeping_statement, measure_of, reset_ahead
+from .kinds import is_user_module, module_of
 from .names import Step, attributes, name_in, steps_of, text_of
 from .statements import Statements
 from .training_state import training_bound
@@ -106,11 +107,15 @@ def _rates(by_line: dict[tuple[str, Place | None], list[Block]], old: range) -> 
         for size, (_, iteration) in blocks:
             if iteration in old:
                 births[device][iteration] += size
-    return {
-        device: (sizes.total() - sizes[min(sizes)]) / (max(sizes) - min(sizes))
-        for device, sizes in births.items()
-        if len(sizes) > 2
-    }
+    return {device: _rate(sizes) for device, sizes in births.items() if len(sizes) > 2}
+
+
+def _rate(sizes: Counter[int]) -> float:
+    """As `rateOf` in src/analysis/scan/trend.ts: exact when nearly every iteration adds the same, and else the mean."""
+    later = [sizes[iteration] for iteration in range(min(sizes) + 1, max(sizes) + 1)]
+    median = median_low(later)
+    is_steady = median > 0 and len(later) > 4 and later.count(median) >= 0.95 * len(later) - 1
+    return median if is_steady else sum(later) / len(later)
 
 
 def _is_attribute_of_a_tensor(owners: list[Step]) -> bool:

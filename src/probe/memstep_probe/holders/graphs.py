@@ -11,8 +11,19 @@ _unpacking_is_harmless = False
 
 
 @cache
+def private_types() -> tuple[Any, Any, Any]:
+    """A saved tensor, the node of a custom function, and the module of the other nodes. Each is () if it is gone."""
+    extension = sys.modules["torch"]._C
+    saved = getattr(getattr(extension, "_autograd", None), "SavedTensor", ())
+    types = saved, getattr(extension, "_FunctionBase", ()), getattr(extension, "_functions", ())
+    if () in types:
+        imports.report_missing("type that Memstep knows for its graphs", "What autograd holds may have no holder")
+    return types
+
+
+@cache
 def _shows_packed_values() -> bool:
-    return hasattr(sys.modules["torch"]._C._autograd.SavedTensor, "data")
+    return hasattr(private_types()[0], "data")
 
 
 def watch_for_saved_tensor_hooks() -> None:

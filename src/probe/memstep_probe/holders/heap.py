@@ -6,33 +6,19 @@ import types
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from enum import Enum
 from heapq import heappop, heappush
 from itertools import chain
 from types import FrameType
 from typing import Any
 
-from ..frames import stack, variables
-from ..lines.loading import sources
+from ..frames import TOOL_MODULES, module_name, stack, variables
 from ..lines.places import is_user
 from ..memory import jax
 from ..memory.pause import no_automatic_collection
 from . import graphs, notebook, tensors
+from .kinds import Kind, is_user_module, kind_of, module_of
 
-_TOOLS = ("memstep_probe", "_pydev", "pydevd", "debugpy")
 _LEAST_GRAPH_DEPTH = 30
-_LEAVES = (
-    int,
-    float,
-    complex,
-    bool,
-    str,
-    bytes,
-    type(None),
-    types.CodeType,
-    types.ModuleType,
-    types.BuiltinFunctionType,
-)
 
 
 @dataclass(eq=False)
@@ -50,52 +36,8 @@ class Graph:
     start: Any
 
 
-class _Role(Enum):
-    LEAF = 0
-    PLAIN = 1
-    TENSOR = 2
-    STORAGE = 3
-    ARRAY = 4
-    CLASS = 5
-    NODE = 6
-    SAVED = 7
-    JAX_ARRAY = 8
-
-
-def is_user_module(name: object) -> bool:
-    module = sys.modules.get(name) if isinstance(name, str) else None
-    return name == "__main__" or (type(module) is types.ModuleType and vars(module).get("__file__") in sources)
-
-
-def module_of(kind: type) -> str:
-    name = type.__getattribute__(kind, "__module__")
-    return name if isinstance(name, str) else "builtins"
-
-
 def _package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-
-def _role(kind: type) -> _Role:
-    if kind in _LEAVES or issubclass(kind, types.ModuleType) or module_of(kind).startswith(_TOOLS):
-        return _Role.LEAF
-    if "numpy" in sys.modules and issubclass(kind, getattr(sys.modules["numpy"], "ndarray", ())):
-        return _Role.ARRAY
-    if issubclass(kind, type):
-        return _Role.CLASS
-    if jax.is_array_type(kind):
-        return _Role.JAX_ARRAY
-    torch = sys.modules.get("torch")
-    if torch is None:
-        return _Role.PLAIN
-    if issubclass(kind, tensors.tensor_base()):
-        return _Role.TENSOR
-    if issubclass(kind, getattr(torch._C, "StorageBase", ())):
-        return _Role.STORAGE
-    if kind is torch._C._autograd.SavedTensor:
-        return _Role.SAVED
-    is_node = issubclass(kind, torch._C._FunctionBase) or getattr(torch._C._functions, kind.__name__, None) is kind
-    return _Role.NODE if is_node else _Role.PLAIN
+    return module_name(frame).partition(".")[0]
 
 
 @contextmanager
@@ -113,14 +55,16 @@ class Heap:
     # 45,000 overflow an 8 MiB stack (2.13, 2.14). So a search goes only so deep, and less deep each time it is cut.
     _graph_depth = 1000
 
-    def __init__(self, wanted: Container[int], frames: list[FrameType], is_carried: Callable[[str], bool]) -> None:
+    def __init__(
+        self, wanted: Container[int], frames: list[FrameType], is_carried: Callable[[str], bool] = lambda name: False
+    ) -> None:
         self._wanted = wanted
         # Without the probe's own frames, which refer to this object and would make a cycle of it.
         everywhere = [*frames, *(each for top in sys._current_frames().values() for each in stack(top))]
-        self._frames = [each for each in dict.fromkeys(everywhere) if not _package_of(each).startswith(_TOOLS)]
+        self._frames = [each for each in dict.fromkeys(everywhere) if not _package_of(each).startswith(TOOL_MODULES)]
         everywhere.clear()
         self._is_carried = is_carried
-        self._roles: dict[type, _Role] = {}
+        self._kinds: dict[type, Kind] = {}
         self._modules = {name: vars(m) for name, m in list(sys.modules.items()) if type(m) is types.ModuleType}
         # Every function refers to its module's variables. They are roots, each in its turn.
         namespaces = [*self._modules.values(), *(frame.f_globals for frame in self._frames)]
@@ -173,7 +117,7 @@ class Heap:
         roots = [
             Root(f"{module}.{name}", value, module.partition(".")[0])
             for module, names in self._modules.items()
-            if not module.startswith(_TOOLS) and not is_user_module(module)
+            if not module.startswith(TOOL_MODULES) and not is_user_module(module)
             for name, value in list(names.items())
             if value is not sys.modules
         ]
@@ -182,7 +126,7 @@ class Heap:
     def search_objects(self, objects: list[Any]) -> None:
         """For containers that no variable names, such as the iterator of a `for` loop that is running."""
         unreached = [
-            each for each in objects if id(each) not in self.parents and self._role_of(type(each)) is _Role.PLAIN
+            each for each in objects if id(each) not in self.parents and self._kind_of(type(each)) is Kind.PLAIN
         ]
         referred_to = set(map(id, gc.get_referents(*unreached)))
         tops = (each for each in unreached if id(each) not in referred_to)
@@ -191,11 +135,11 @@ class Heap:
     def objects(self) -> Iterator[Any]:
         return chain.from_iterable(self._seen)
 
-    def _role_of(self, kind: type) -> _Role:
-        role = self._roles.get(kind)
-        if role is None:
-            role = self._roles[kind] = _role(kind)
-        return role
+    def _kind_of(self, cls: type) -> Kind:
+        kind = self._kinds.get(cls)
+        if kind is None:
+            kind = self._kinds[cls] = kind_of(cls)
+        return kind
 
     def _spread(self, roots: Iterable[Root], into_library_classes: bool = False) -> None:
         queue: list[Any] = []
@@ -211,51 +155,51 @@ class Heap:
                 self._walk_graph(entry, queue)
 
     def _enqueue(self, queue: list[Any], value: Any, parent: Any, into_library_classes: bool = False) -> None:
-        role = self._role_of(type(value))
-        if role is _Role.LEAF or id(value) in self.parents:
+        kind = self._kind_of(type(value))
+        if kind is Kind.LEAF or id(value) in self.parents:
             return
-        if role is _Role.CLASS and not into_library_classes and not is_user_module(module_of(value)):
+        if kind is Kind.CLASS and not into_library_classes and not is_user_module(module_of(value)):
             return
         self.parents[id(value)] = parent
         queue.append(value)
 
     def _walk(self, queue: list[Any], into_library_classes: bool) -> list[Any]:
         """The hot loop: a million objects must take about a second."""
-        parents, roles, referents = self.parents, self._roles, gc.get_referents
-        leaf, plain = _Role.LEAF, _Role.PLAIN
+        parents, kinds, referents = self.parents, self._kinds, gc.get_referents
+        leaf, plain = Kind.LEAF, Kind.PLAIN
         nodes = []
         self._seen.append(queue)
         for holder in queue:
-            role = roles[type(holder)]
-            if role is _Role.NODE:
+            kind = kinds[type(holder)]
+            if kind is Kind.NODE:
                 nodes.append(holder)
-            elif role is not plain:
-                self._follow_hidden_references(holder, role, queue)
+            elif kind is not plain:
+                self._follow_hidden_references(holder, kind, queue)
             for value in referents(holder):
-                role = roles.get(type(value))  # type: ignore[assignment]
-                if role is leaf or id(value) in parents:
+                kind = kinds.get(type(value))  # type: ignore[assignment]
+                if kind is leaf or id(value) in parents:
                     continue
-                if role is plain:
+                if kind is plain:
                     parents[id(value)] = holder
                     queue.append(value)
                 else:
                     self._enqueue(queue, value, holder, into_library_classes)
         return nodes
 
-    def _follow_hidden_references(self, holder: Any, role: _Role, queue: list[Any]) -> None:
-        if role is _Role.TENSOR:
+    def _follow_hidden_references(self, holder: Any, kind: Kind, queue: list[Any]) -> None:
+        if kind is Kind.TENSOR:
             self.tensors.append(holder)
             self._claim(tensors.addresses(holder), holder)
             self._enqueue(queue, tensors.gradient(holder), holder)
-        elif role is _Role.JAX_ARRAY:
+        elif kind is Kind.JAX_ARRAY:
             self._claim(jax.addresses(holder), holder)
-        elif role is _Role.STORAGE:
+        elif kind is Kind.STORAGE:
             with suppress(RuntimeError):
                 self._claim([sys.modules["torch"]._C.StorageBase.data_ptr(holder)], holder)
-        elif role is _Role.SAVED:
+        elif kind is Kind.SAVED:
             with suppress(RuntimeError):
                 self._enqueue(queue, getattr(holder, "data", None), holder)
-        elif role is _Role.ARRAY:
+        elif kind is Kind.ARRAY:
             array_type = sys.modules["numpy"].ndarray
             objects = array_type.flat.__get__(holder) if array_type.dtype.__get__(holder).kind == "O" else ()
             for value in chain([array_type.base.__get__(holder)], objects):

@@ -4,6 +4,7 @@ Callers disable `__torch_function__`, so that no subclass's code runs.
 """
 
 import sys
+from functools import cache
 from typing import Any
 
 from ..memory import xla
@@ -11,9 +12,11 @@ from ..memory import xla
 _SPARSE_PARTS = ("_values", "_indices", "values", "crow_indices", "col_indices")
 
 
+@cache
 def tensor_base() -> Any:
     """The C base class. Its descriptors pass over a subclass's properties."""
-    return sys.modules["torch"]._C._TensorBase
+    extension = sys.modules["torch"]._C
+    return getattr(extension, "TensorBase", None) or extension._TensorBase
 
 
 def is_tensor(value: object) -> bool:

@@ -6,7 +6,6 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 from types import FrameType, TracebackType
@@ -18,9 +17,10 @@ from ..lines.dynamo import never_compile
 from ..lines.loading import sources
 from ..lines.places import innermost_place, place_record, statement_at
 from ..lines.sites import Place
+from ..memory.allocator import Allocator
 from ..memory.capacity import capacity_of
 from ..memory.cuda import CudaAllocator
-from ..memory.devices import Allocator, Devices
+from ..memory.devices import Devices
 from ..memory.ledger import Ledger
 from ..memory.origins import Origins
 from ..records import Record
@@ -29,6 +29,7 @@ from .floors import Floors
 _CPU_REQUEST = re.compile(r"DefaultCPUAllocator: .*you tried to allocate (\d+) bytes")
 _CUDA_DEVICE = re.compile(r"GPU (\d+)")
 _MAX_CAUGHT = 200
+_UNOBSERVED = "An out-of-memory error is seen only when it ends the program"
 
 
 @dataclass
@@ -85,7 +86,7 @@ class OutOfMemoryWatcher:
         self.floors = Floors()
         self._watched_ledgers: Callable[[], list[Ledger]] | None = None
         self.on_failed_request: Callable[[FrameType], None] | None = None
-        devices.when_cuda_starts(self._attach)
+        devices.when_cuda_starts(self._attach, _UNOBSERVED)
 
     def _attach(self) -> None:
         """The observer runs before the error is raised, while temporaries are alive. Seen in PyTorch 2.14."""
@@ -99,8 +100,10 @@ class OutOfMemoryWatcher:
                 records.report_failure("An out-of-memory error could not be accounted for", error)
 
         never_compile(observe.__code__)
-        with suppress(AttributeError, RuntimeError):  # cudaMallocAsync has no observers.
+        try:
             sys.modules["torch"]._C._cuda_attach_out_of_memory_observer(observe)
+        except (AttributeError, RuntimeError) as error:  # cudaMallocAsync has no observers.
+            records.report_failure(_UNOBSERVED, error)
 
     def _cuda(self, index: int) -> CudaAllocator:
         self._devices.in_use()

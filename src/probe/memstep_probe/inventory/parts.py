@@ -7,9 +7,9 @@ from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from ..memory.allocator import Allocator
 from ..memory.capacity import properties_of
 from ..memory.cuda import CudaAllocator
-from ..memory.devices import Allocator
 from ..memory.ledger import Ledger
 from .driver import Usage, usage_by_process
 

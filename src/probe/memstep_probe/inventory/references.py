@@ -12,7 +12,7 @@ _MAX_HOLDERS = 50
 
 def holders_of(address: int, frames: list[FrameType]) -> list[str]:
     with looking():
-        heap = Heap({address}, frames[::-1], lambda name: False)
+        heap = Heap({address}, frames[::-1])
         heap.search_user_variables()
         heap.search_libraries()
         aliases = [tensor for tensor in heap.tensors if address in tensors.addresses(tensor)][:_MAX_HOLDERS]

@@ -126,7 +126,7 @@ def survey(ledgers: list[Ledger], frames: list[FrameType], containers_first: boo
     listed = {address for layout in layouts for address in layout.requested}
     wanted = listed if all(ledger.lists_blocks for ledger in ledgers) else _Everything()
     # Outermost first, so that a model is `model`, and not the `self` of its own `forward`.
-    heap = Heap(wanted, frames[::-1], lambda name: False)
+    heap = Heap(wanted, frames[::-1])
     heap.search_user_variables(containers_first)
     heap.search_library_frames()
     if any(_lacks_much(heap, layout) for layout in layouts):
@@ -138,7 +138,7 @@ def survey(ledgers: list[Ledger], frames: list[FrameType], containers_first: boo
 def cpu_storages(frames: list[FrameType]) -> dict[int, int]:
     """The size of each storage that PyTorch's own CPU allocator has made and a variable leads to, by address."""
     with looking():
-        heap = Heap(_Everything(), frames, lambda name: False)
+        heap = Heap(_Everything(), frames)
         heap.search_user_variables()
         heap.search_libraries()
         cuda_started = sys.modules["torch"].cuda.is_initialized()

@@ -6,6 +6,8 @@ from typing import Any
 from .. import imports
 from .sites import Site, Trigger
 
+_WITHOUT_IT = "torch.compile may compile other graphs than it would without Memstep"
+
 
 def never_compile(code: CodeType) -> None:
     """Dynamo tries to compile every frame that starts inside a compiled call; this spares one and its callees."""
@@ -17,12 +19,12 @@ def never_compile(code: CodeType) -> None:
         else:
             eval_frame.skip_code(code)
 
-    imports.when_defined("torch._dynamo.eval_frame", "skip_code", skip)
+    imports.when_defined("torch._dynamo.eval_frame", "skip_code", skip, _WITHOUT_IT)
 
 
 def hide_sites_from_dynamo() -> None:
     # As a constant, a site is folded away while tracing: no guard, no graph break, and no cost in the compiled code.
     imports.when_defined(
-        "torch._dynamo.utils", "common_constant_types", lambda utils: utils.common_constant_types.add(Site)
+        "torch._dynamo.utils", "common_constant_types", lambda utils: utils.common_constant_types.add(Site), _WITHOUT_IT
     )
     never_compile(Trigger.__get__.__code__)

@@ -8,13 +8,14 @@ from types import FrameType
 from typing import Any
 
 from .. import imports, records
-from ..frames import stack
+from ..frames import module_name, stack
 from ..lines.dynamo import never_compile
 from ..lines.loading import sources
 
 _TRAINING_CALL = re.compile(r"\.backward\(|\.fit\(|[Tt]rainer\w*\.train\(|autograd\.grad\(")
 _JAX_GRADIENT = re.compile(r"(\b|_)grad\(")
 _MAX_CALLS_PROFILED = 20_000
+_UNSEEN_TRAINING = "The training loop may be mistaken for another, unless you name it"
 
 
 class Event(Enum):
@@ -48,7 +49,7 @@ def in_data_loader_worker() -> bool:
 
 
 def is_module_call(frame: FrameType) -> bool:
-    return frame.f_code.co_name == "_call_impl" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
+    return frame.f_code.co_name == "_call_impl" and module_name(frame) == "torch.nn.modules.module"
 
 
 def _tell(event: Event, frame: FrameType | None = None) -> None:
@@ -82,6 +83,8 @@ def _wrap_step(optimizers: Any) -> None:
             _tell(Event.STEP)
 
     # An empty method that PyTorch calls after each step, for profilers to see.
+    if not hasattr(optimizers.Optimizer, "_optimizer_step_code"):
+        imports.report_missing("Optimizer._optimizer_step_code", _UNSEEN_TRAINING)
     optimizers.Optimizer._optimizer_step_code = optimizer_step_code
 
 
@@ -93,7 +96,7 @@ def _wrap_jax_gradient(api: Any) -> None:
         global _jax_differentiated
         _jax_differentiated = True
         # A loop in a function that is being compiled runs only this once, so the call into JAX stands for it.
-        inside = [each for each in stack(sys._getframe(1)) if str(each.f_globals.get("__name__")).startswith("jax.")]
+        inside = [each for each in stack(sys._getframe(1)) if module_name(each).startswith("jax.")]
         _tell(Event.BACKWARD, inside[-1])
         plain_check(value)
 
@@ -110,9 +113,9 @@ def listen_for_training(listener: Listener | None) -> None:
     if listener and not _attached:
         _attached = True
         never_compile(_tell.__code__)
-        imports.when_defined("torch.autograd", "_make_grads", _wrap_backward)
+        imports.when_defined("torch.autograd", "_make_grads", _wrap_backward, _UNSEEN_TRAINING)
         imports.when_defined("torch.optim.optimizer", "Optimizer", _wrap_step)
-        imports.when_defined("jax._src.api", "_check_scalar", _wrap_jax_gradient)
+        imports.when_defined("jax._src.api", "_check_scalar", _wrap_jax_gradient, _UNSEEN_TRAINING)
 
 
 class ModelCallWatcher:

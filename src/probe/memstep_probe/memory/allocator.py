@@ -16,7 +16,7 @@ class Allocator(Protocol):
         """The size of each live block, by address. Raises NotImplementedError where there is only a total."""
 
 
-class Counter:
+class TotalsOnly:
     """A device of which its framework tells only totals."""
 
     def __init__(self, name: str, allocated: Callable[[], int], reserved: Callable[[], int | None] = lambda: None):

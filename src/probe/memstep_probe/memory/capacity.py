@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from .allocator import Allocator
 from .cuda import CudaAllocator
-from .devices import Allocator
 
 
 def properties_of(allocator: CudaAllocator) -> Any:

@@ -18,7 +18,7 @@ class CudaAllocator:
         self.index = index
         self._torch = torch
         # A seventh of the cost of torch.cuda.memory_stats, which flattens this. Seen in PyTorch 2.13 and 2.14.
-        self._read = torch._C._cuda_memoryStats
+        self._read = getattr(torch._C, "_cuda_memoryStats", None) or torch.cuda.memory_stats_as_nested_dict
 
     def statistics(self) -> dict[str, Any]:
         statistics: dict[str, Any] = self._read(self.index)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import imports, records
 from . import jax, mlx, mps, tensorflow, xla, xpu
-from .allocator import Allocator as Allocator
+from .allocator import Allocator
 from .cpu import CpuAllocator
 from .cuda import CudaAllocator
 
@@ -29,12 +29,6 @@ def framework_loaded() -> bool:
     return not sys.modules.keys().isdisjoint(_FRAMEWORKS)
 
 
-def _is_imported(name: str) -> bool:
-    """Whether its whole package is, so that asking it cannot meet a half-made module."""
-    modules = (sys.modules.get(each) for each in (name, name.partition(".")[0]))
-    return all(each and not getattr(each.__spec__, "_initializing", False) for each in modules)
-
-
 class Devices:
     def __init__(self) -> None:
         self.cpu: CpuAllocator | None = None
@@ -47,8 +41,8 @@ class Devices:
         self._looking = Lock()
         self._cuda_state: dict[str, Any] = {}
         self._stopped = False
-        imports.when_defined("torch._C", "_TensorBase", self._count_cpu)
-        imports.when_defined("torch.cuda", "_initialized", self._watch_cuda)
+        imports.when_torch_loads(self._count_cpu)
+        imports.when_defined("torch.cuda", "_initialized", self._watch_cuda, "CUDA memory is not measured")
 
     def _count_cpu(self, extension: Any) -> None:
         if self._stopped:
@@ -64,7 +58,7 @@ class Devices:
         self._cuda_state = vars(cuda)
 
     @staticmethod
-    def when_cuda_starts(callback: Callable[[], None]) -> None:
+    def when_cuda_starts(callback: Callable[[], None], without_it: str) -> None:
         """`_lazy_call` is how PyTorch itself defers work, such as seeding, until the program starts CUDA."""
         process = os.getpid()
 
@@ -73,7 +67,7 @@ class Devices:
                 callback()
 
         # Once its module is whole: on Python 3.15 its own calls import lazily while they hold its lock.
-        imports.when_defined("torch", "cuda", lambda torch: torch.cuda._lazy_call(unless_forked))
+        imports.when_defined("torch", "cuda", lambda torch: torch.cuda._lazy_call(unless_forked), without_it)
 
     @property
     def cuda_started(self) -> bool:
@@ -94,8 +88,8 @@ class Devices:
     def _search(self) -> None:
         if not self._cuda_listed and self.cuda_started:
             self._cuda_listed, torch = True, sys.modules["torch"]
-            self._unused += (CudaAllocator(torch, index) for index in range(torch._C._cuda_getDeviceCount()))
-        for name in filter(_is_imported, sys.modules.keys() & self._not_imported):
+            self._unused += (CudaAllocator(torch, index) for index in range(torch.cuda.device_count()))
+        for name in filter(imports.is_imported, sys.modules.keys() & self._not_imported):
             self._not_imported.remove(name)
             self._searches[name] = _SEARCHES[name](sys.modules[name])
         for name, search in tuple(self._searches.items()):

@@ -29,7 +29,7 @@ class History:
         self._users: set[object] = set()
         self.readers: list[Reader] = []
         self.recording = False
-        imports.when_defined("torch._C", "_TensorBase", self._watch_program)
+        imports.when_torch_loads(self._watch_program)
 
     def leave_to_program(self) -> None:
         """For a probe that starts late, and has not seen what the program did before."""
@@ -91,7 +91,7 @@ class History:
             return None
         try:
             snapshot: Snapshot = sys.modules["torch"].cuda.memory._snapshot()
-        except RuntimeError as error:
+        except (RuntimeError, AttributeError) as error:
             self._give_up(error)
             return None
         return snapshot

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from .. import records
 from ..lines.sites import Place
+from .allocator import Allocator
 from .cuda import CudaAllocator, live_blocks
-from .devices import Allocator, Devices
+from .devices import Devices
 from .history import MAX_ENTRIES, History, Snapshot, segments_of
 
 BEFORE_WATCHING = -1
@@ -84,10 +85,11 @@ class Ledger:
         if not totals[0]:
             del self.live[origin]
 
-    def bytes_by_line(self) -> Counter[Place | None]:
+    def bytes_by_line(self, with_earlier: bool = False) -> Counter[Place | None]:
+        """`with_earlier` counts the blocks from before the watch too, which have no line."""
         totals: Counter[Place | None] = Counter()
         for origin, (_, size) in self.live.items():
-            if origin.iteration != BEFORE_WATCHING:
+            if with_earlier or origin.iteration != BEFORE_WATCHING:
                 totals[origin.place] += size
         return totals
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .allocator import Allocator, Counter
+from .allocator import Allocator, TotalsOnly
 
 
 def devices(core: Any) -> Iterator[list[Allocator]]:
     """Takes `mlx.core`."""
-    yield [Counter("mlx", core.get_active_memory, lambda: core.get_active_memory() + core.get_cache_memory())]
+    yield [TotalsOnly("mlx", core.get_active_memory, lambda: core.get_active_memory() + core.get_cache_memory())]

@@ -28,7 +28,7 @@ def count_peak_resets() -> None:
 
         extension._cuda_resetPeakMemoryStats = counted_reset
 
-    imports.when_defined("torch._C", "_TensorBase", wrap)
+    imports.when_torch_loads(wrap)
 
 
 class Counters(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import records
-from .allocator import Allocator, Counter
+from .allocator import Allocator, TotalsOnly
 
 
 def devices(module: Any) -> Iterator[list[Allocator]]:
@@ -12,8 +12,8 @@ def devices(module: Any) -> Iterator[list[Allocator]]:
     while (context := module.context_safe()) is None or not context._initialized:
         yield []
 
-    def counter(name: str) -> Counter:
-        return Counter(f"tensorflow:{name.lower()}", lambda: context.get_memory_info(name)["current"])
+    def counter(name: str) -> TotalsOnly:
+        return TotalsOnly(f"tensorflow:{name.lower()}", lambda: context.get_memory_info(name)["current"])
 
     def is_counted(name: str) -> bool:
         try:

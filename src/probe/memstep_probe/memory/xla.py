@@ -9,7 +9,7 @@ from threading import get_ident, main_thread
 from typing import Any
 
 from ..lines.dynamo import never_compile
-from .allocator import Allocator, Counter
+from .allocator import Allocator, TotalsOnly
 from .pause import no_automatic_collection
 
 _WITH_DATA = re.compile(r"TensorID: (\d+).*(Data Shape|xla::device_data)", re.DOTALL)
@@ -76,8 +76,8 @@ def devices(torch_xla: Any) -> Iterator[list[Allocator]]:
     while not extension._xla_runtime_is_initialized():
         yield []
 
-    def counter(index: int, device: str) -> Counter:
-        return Counter(f"xla:{index}", lambda: extension._xla_memory_info(device)["bytes_used"])
+    def counter(index: int, device: str) -> TotalsOnly:
+        return TotalsOnly(f"xla:{index}", lambda: extension._xla_memory_info(device)["bytes_used"])
 
     names = extension._xla_get_runtime_devices()
     if all(name.startswith("CPU") for name in names):

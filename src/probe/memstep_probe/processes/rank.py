@@ -6,7 +6,7 @@ from itertools import takewhile
 from types import FrameType
 from typing import Any
 
-from ..frames import stack
+from ..frames import module_name, stack
 
 worker_index: int | None = None
 """For a process that multiprocessing started: its place among its parent's."""
@@ -16,7 +16,7 @@ def own_stack(frame: FrameType) -> list[FrameType]:
     """From `frame` outwards, without the frames that a forked worker has from its parent, and never returns to."""
     if worker_index is None:
         return list(stack(frame))
-    return list(takewhile(lambda each: each.f_globals.get("__name__") != "multiprocessing.process", stack(frame)))
+    return list(takewhile(lambda each: module_name(each) != "multiprocessing.process", stack(frame)))
 
 
 def _process_group() -> Any:

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from .. import exits, imports, records
-from ..frames import stack
+from ..frames import module_name, stack
 from ..lines import sites
 from ..loops.training import listen_for_training
 from ..memory.devices import Devices
@@ -21,13 +21,11 @@ class _EndOfPoolTask(SystemExit, Exception):
     """A pool hands only an `Exception` to its parent, and waits for ever for a worker that has exited."""
 
 
-def _module_of(frame: FrameType) -> object:
-    return frame.f_globals.get("__name__")
-
-
 def exit_error(frame: FrameType) -> SystemExit:
     """What ends the program from `frame`. It runs `finally` blocks and atexit."""
-    in_pool = rank.worker_index is not None and any(_module_of(each) == "multiprocessing.pool" for each in stack(frame))
+    in_pool = rank.worker_index is not None and any(
+        module_name(each) == "multiprocessing.pool" for each in stack(frame)
+    )
     return _EndOfPoolTask(0) if in_pool else SystemExit(0)
 
 
@@ -65,7 +63,7 @@ class Workers:
     def _forked(self) -> None:
         self._was_forked = True
         self._silence()
-        if self._measure and _module_of(sys._getframe(1)) in _FORKING_MODULES:
+        if self._measure and module_name(sys._getframe(1)) in _FORKING_MODULES:
             self._devices.forked()
         else:
             self._devices.stop()

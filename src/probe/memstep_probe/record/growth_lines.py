@@ -7,7 +7,6 @@ from types import FrameType
 from .. import exits, records
 from ..lines.places import place_record
 from ..lines.sites import Place
-from ..memory.ledger import Ledger
 from ..memory.origins import Origins
 
 _WARM_UP_ITERATIONS = 2
@@ -16,13 +15,6 @@ _LINES_KEPT = 10
 _WRITE_SECONDS = 10
 
 ByLine = Counter[Place | None]
-
-
-def _live_bytes(ledger: Ledger) -> ByLine:
-    totals: ByLine = Counter()
-    for origin, (_, size) in ledger.live.items():
-        totals[origin.place] += size
-    return totals
 
 
 class GrowthLines:
@@ -42,7 +34,8 @@ class GrowthLines:
         # Only after a whole followed iteration does each block that the next will replace have its line.
         is_known = window is not None and window == self._window and self._iterations > _WARM_UP_ITERATIONS
         self._window = window
-        now = {ledger.allocator.name: _live_bytes(ledger) for ledger in self._origins.ledgers} if is_known else {}
+        ledgers = self._origins.ledgers if is_known else []
+        now = {ledger.allocator.name: ledger.bytes_by_line(with_earlier=True) for ledger in ledgers}
         for device in now.keys() & self._earlier.keys():
             change = now[device].copy()
             change.subtract(self._earlier[device])

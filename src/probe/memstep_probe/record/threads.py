@@ -5,6 +5,7 @@ import sys
 import threading
 from functools import lru_cache
 
+from ..frames import module_name
 from ..lines.places import source_line
 from ..lines.sites import Place
 
@@ -26,4 +27,4 @@ def only_waits(place: Place) -> bool:
 
 def is_blocked(thread: int) -> bool:
     frame = sys._current_frames().get(thread)
-    return frame is None or str(frame.f_globals.get("__name__")).partition(".")[0] in _WAITING_MODULES
+    return frame is None or module_name(frame).partition(".")[0] in _WAITING_MODULES

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from time import perf_counter
 
+from ..memory.allocator import Allocator
 from ..memory.capacity import capacity_of
 from ..memory.cuda import CudaAllocator
-from ..memory.devices import Allocator, Devices
+from ..memory.devices import Devices
 from ..records import Record
 
 _ITERATIONS_WITH_A_POINT_EACH = 300

@@ -1,8 +1,11 @@
 """Decides when to search the heap, and keeps what the searches found."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import thread_time
 from types import FrameType
 
+from .. import records
 from ..budget import Budget
 from ..holders.accumulators import graph_accumulators
 from ..holders.explain import Holder, find_holders
@@ -28,6 +31,15 @@ def _rises(growth: DeviceGrowth, place: Place | None) -> int:
     return max(levels.old_blocks.new_highs, levels.all_bytes.new_highs - 1 if steady else 0)
 
 
+@contextmanager
+def _costing_only_holders() -> Iterator[None]:
+    """A search reads private parts of PyTorch, and every object of the program. The rate and the lines need neither."""
+    try:
+        yield
+    except Exception as error:
+        records.report_failure("Holders are unknown", error)
+
+
 class Investigation:
     def __init__(self, loop: Loop, statements: Statements, collector: Collector) -> None:
         self._loop = loop
@@ -50,7 +62,8 @@ class Investigation:
             return False
         if self._accumulator_checks and iteration >= settled_at + self._accumulator_checks[0]:
             del self._accumulator_checks[0]
-            self._accumulators = self._accumulators or graph_accumulators(frames, self._statements)
+            with _costing_only_holders():
+                self._accumulators = self._accumulators or graph_accumulators(frames, self._statements)
         rises = self._suspects(devices, least=2)
         is_new = not rises.keys() <= self._rises_when_looked.keys()
         has_grown = any(count >= 4 * self._rises_when_looked.get(line, 0) for line, count in rises.items())
@@ -92,14 +105,15 @@ class Investigation:
         }
         self._growth_watcher.clear()
         earlier = {holder.growing: holder.allocated_at for holder in self._holders if holder.growing}
-        self._holders = find_holders(
-            suspects,
-            frames,
-            range(settled_at - 1, iteration),
-            self._statements,
-            self._all_objects,
-            self._growth_watcher,
-        )
+        with _costing_only_holders():
+            self._holders = find_holders(
+                suspects,
+                frames,
+                range(settled_at - 1, iteration),
+                self._statements,
+                self._all_objects,
+                self._growth_watcher,
+            )
         for holder in self._holders:
             # A tensor that is replaced in each iteration has no line when the latest was not followed.
             if holder.allocated_at is None and (place := earlier.get(holder.growing or "")):

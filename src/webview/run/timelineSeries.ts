@@ -1,0 +1,60 @@
+import type { TimelineAxis } from "../../analysis/runPosition";
+import type { Mark, Timeline, TimelinePoint } from "../../model/run";
+import type { Series } from "../parts/series";
+
+/** A capacity more than this many times the highest reading would flatten the curve, so it is not drawn. */
+const MAX_CAPACITY_RATIO = 2;
+
+const MARKS: Record<Mark["kind"], Pick<Series, "label" | "color" | "shape">> = {
+  stop: { label: "Stop", color: "--text", shape: "rect" },
+  collection: { label: "Collection", color: "--good", shape: "circle" },
+  finding: { label: "Finding", color: "--error", shape: "triangle" },
+};
+
+export function capacityFits({ capacityBytes, points }: Timeline): boolean {
+  const isNear = (point: TimelinePoint) =>
+    Math.max(point.peakBytes, point.reservedBytes ?? 0) * MAX_CAPACITY_RATIO >= (capacityBytes ?? Infinity);
+  return points.some(isNear);
+}
+
+/** A reading from within a slow iteration belongs to the point at its end. Apart, they would draw spikes. */
+function peakOfEachIteration(points: TimelinePoint[]): { x: number; y: number }[] {
+  const last = points.at(-1)?.iteration ?? 0;
+  const peaks = new Map<number, number>();
+  for (const { iteration, floorBytes, peakBytes } of points) {
+    const x = floorBytes === null && iteration > 0 ? Math.min(last, iteration + 1) : iteration;
+    peaks.set(x, Math.max(peaks.get(x) ?? 0, peakBytes));
+  }
+  return [...peaks].map(([x, y]) => ({ x, y }));
+}
+
+/** The band from floor to peak, the reserve, the capacity, and the marks along the bottom. */
+export function timelineSeries(timeline: Timeline, marks: Mark[], axis: TimelineAxis): Series[] {
+  const curve = (bytesOf: (point: TimelinePoint) => number | null, points = timeline.points) =>
+    points.flatMap((point) => {
+      const y = bytesOf(point);
+      return y === null ? [] : [{ x: point[axis], y }];
+    });
+  // Over iterations, a reading from the middle of one would look like a jump of the floor.
+  const level = (point: TimelinePoint) =>
+    point.floorBytes ?? (axis === "seconds" || point.iteration === 0 ? point.allocatedBytes : null);
+  const ends = timeline.points.filter((_, index, all) => index === 0 || index === all.length - 1);
+  const capacity = capacityFits(timeline) ? curve(() => timeline.capacityBytes, ends) : [];
+  return [
+    { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },
+    {
+      label: "Peak",
+      color: "--allocated",
+      style: "band",
+      points: axis === "seconds" ? curve((p) => p.peakBytes) : peakOfEachIteration(timeline.points),
+    },
+    { label: "Reserved", color: "--reserved", style: "dashed", points: curve((p) => p.reservedBytes) },
+    { label: "Capacity", color: "--error", style: "dashed", points: capacity },
+    ...Object.entries(MARKS).map(([kind, appearance]): Series => {
+      const points = marks
+        .filter((mark) => mark.kind === kind)
+        .map((mark) => ({ x: mark[axis], y: 0, text: mark.label }));
+      return { ...appearance, style: "events", points: points.sort((a, b) => a.x - b.x) };
+    }),
+  ];
+}

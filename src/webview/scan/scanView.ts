@@ -1,0 +1,59 @@
+import { verdictHeadline } from "../../analysis/scan/wording";
+import { formatCount } from "../../analysis/sizes";
+import { deviceLabel } from "../../model/device";
+import type { Recording } from "../../model/recording";
+import type { ScanReport } from "../../model/scanReport";
+import type { Intents } from "../host";
+import { seriesColor } from "../parts/curves";
+import { element, fill, setText } from "../parts/dom";
+import { MemoryChart } from "../parts/memoryChart";
+import type { Series } from "../parts/series";
+import { Cards } from "./cards";
+
+/** A scan's progress, verdict, findings and per-iteration curve. */
+export class ScanView {
+  readonly node: HTMLElement;
+  private readonly progress = element("p", { class: "progress" });
+  private readonly verdict = element("h2", { class: "verdict", "aria-live": "polite" });
+  private readonly summary = element("p", { class: "summary" });
+  private readonly cards = element("div", { class: "cards" });
+  private readonly chart = new MemoryChart({
+    description: "Allocated memory at the same point of each iteration.",
+    axis: { title: "Iteration" },
+    tooltipTitle: (iteration) => `Iteration ${formatCount(iteration)}`,
+  });
+  private shown: ScanReport | null | undefined;
+
+  constructor(private readonly intents: Intents) {
+    const parts = [this.progress, this.verdict, this.summary, this.cards, this.chart.node];
+    this.node = element("section", { class: "scan", "aria-label": "Scan" }, ...parts);
+  }
+
+  render(recording: Recording, previous: ScanReport | null): void {
+    const { scan, scanProgress } = recording;
+    setText(this.progress, scanProgress?.message ?? "");
+    if (scan === this.shown) return;
+    // A provisional report grows into the next, so only a fresh one resets the zoom.
+    const zoom = this.shown?.provisional ? undefined : null;
+    this.shown = scan;
+    this.verdict.dataset.verdict = scan?.verdict ?? "";
+    this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
+    setText(this.verdict, scan ? verdictHeadline(scan) : "");
+    setText(this.summary, scan?.summary ?? "");
+    fill(this.cards, ...(scan ? new Cards(recording, this.intents).ofScan(scan, previous) : []));
+
+    const series = scan ? [...curvesOf(scan, "area"), ...(previous ? curvesOf(previous, "dashed") : [])] : [];
+    this.chart.node.hidden = !series.some(({ points }) => points.length > 1);
+    this.chart.render(series, null, zoom);
+  }
+}
+
+function curvesOf({ curves }: ScanReport, style: "area" | "dashed"): Series[] {
+  return curves.map((curve, index) => ({
+    label: `${style === "area" ? "Allocated" : "Before,"} on ${deviceLabel(curve)}`,
+    color: style === "area" ? seriesColor(index) : "--muted",
+    // Areas that lie over one another hide their colours.
+    style: style === "area" && curves.length > 1 ? "line" : style,
+    points: curve.points.map(({ iteration, allocatedBytes }) => ({ x: iteration, y: allocatedBytes })),
+  }));
+}
