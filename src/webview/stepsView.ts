@@ -76,6 +76,7 @@ export class StepsView {
     this.verdict.hidden = recording.scan === null;
     this.verdict.dataset.verdict = recording.scan?.verdict;
     setText(this.verdictText, recording.scan ? verdictLine(recording.scan) : "");
+    this.chart.node.hidden = device === undefined;
     this.chart.render(this.series, sample?.id ?? null, state.zoom);
     this.renderDetails(sample, device);
     this.source.select(place?.line ?? null);

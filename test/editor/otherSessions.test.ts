@@ -108,6 +108,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.clickLine("import torch");
     await editor.command("Debug This Cell");
     await editor.expectStopAt("import torch");
+    await editor.expectText(editor.panel.locator(".details"), /^Stop 0: .* not in use yet/);
     await editor.stepTo("first = ");
     await sampled();
     await editor.stepTo("cache = ");

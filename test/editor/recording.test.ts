@@ -1,6 +1,6 @@
 // One session from start to end: each test goes on from where the one before left the editor.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
@@ -92,6 +92,25 @@ describe("recording in the editor", () => {
     await editor.expectText(editor.panel.locator(".finding"), /kept by grow\.py:17/, 90);
     await editor.command("Debug: Stop");
     await eventually(() => assert.deepEqual(editor.programPids(), []));
+  });
+
+  step("killing the extension host ends the recorded program, and the run is kept", async () => {
+    await editor.command("Memstep: Delete Recent Runs");
+    await editor.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
+    await editor.command("Memstep: Run and Record");
+    await editor.pickRow("grow.py").click();
+    await editor.answer(/arguments/, "");
+    await editor.expectText(editor.panel.locator("header .status"), /live/);
+    await expectTimelineToGrow();
+    await editor.page.waitForTimeout(3000); // A run is saved every two seconds.
+    const host = execFileSync("ps", ["-o", "ppid=", "-p", String(editor.programPids()[0])], { encoding: "utf8" });
+    process.kill(Number(host), "SIGKILL");
+    await eventually(() => assert.deepEqual(editor.programPids(), []));
+    await editor.page.reload();
+    await editor.explorerItem("grow.py");
+    await editor.command("Memstep: Open Recent Run");
+    await editor.expectText(editor.pickRow("grow.py"), /Recorded · [\d,]+ iterations/);
+    await editor.page.keyboard.press("Escape");
   });
 
   step("a file that is no recording is refused", async () => {

@@ -86,6 +86,9 @@ describe("saving, comparing and sharing in the editor", () => {
     assert.equal(await editor.panel.getByRole("button", { name: /Scan Again|Clear|Apply Fix/ }).count(), 0);
     await editor.command("Memstep: Export Lines as CSV");
     assert.match(await saveAs("lines.csv"), /made\.py"?,19,/);
+    await editor.command("Memstep: Export PyTorch Snapshot");
+    await saveAs("dumped.pickle");
+    assert.equal(openRecording([inWorkspace("dumped.pickle")], { readSnapshot }).fromSnapshot, true);
     await editor.command("View: Close All Editors");
   });
 
@@ -97,6 +100,14 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.answerPath(/open one file/, inWorkspace("report.memstep"));
     await editor.panel.getByRole("button", { name: "made.py:20" }).click();
     await editor.expectCursorOnLine(20);
+    await editor.command("View: Close All Editors");
+  });
+
+  step("an example is copied into the workspace, and opened", async () => {
+    await editor.command("Memstep: Open an Example");
+    await editor.pickRow("leaky_metric.py").click();
+    assert.equal(await saveAs("mine.py"), readFileSync(join(root, "examples/leaky_metric.py"), "utf8"));
+    await editor.activeTab("mine.py").waitFor();
     await editor.command("View: Close All Editors");
   });
 
@@ -145,6 +156,12 @@ describe("an untrusted workspace with no Python", () => {
       editor.activeTab("node-0.memstep and 1 more"),
     );
     await editor.panel.locator(".tab", { hasText: "Ranks" }).waitFor();
+    await editor.command("View: Close All Editors");
+  });
+
+  step("compares two selected files", async () => {
+    await editor.explorerMenu(["node-0.memstep", "node-1.memstep"], /Compare Runs/, editor.activeTab("↔"));
+    await editor.expectText(editor.panel.locator(".compare"), /Peak on .* lines are the same in both/);
     await editor.command("View: Close All Editors");
   });
 

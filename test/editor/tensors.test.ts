@@ -41,6 +41,17 @@ describe("live tensors in the editor", () => {
     await editor.expectTensors(/model\[0\]\.weight\.grad 1\.0 MiB · float32 \[512, 512\]/);
   });
 
+  step("it sorts by name, and back by size", async () => {
+    for (const [key, order] of [
+      ["Name", /Gradients .* Optimizer state .* Parameters/],
+      ["Size", /Optimizer state .* Gradients/],
+    ] as const) {
+      await editor.command("Memstep: Sort Tensors By");
+      await editor.pickRow(key).click();
+      await editor.expectTensors(order);
+    }
+  });
+
   step("it shows what was born and freed since the last stop, and since a mark", async () => {
     await editor.command("Memstep: Set Mark");
     await editor.expectTensors(/Since the mark no change/);

@@ -48,22 +48,15 @@ function kill(pid: number | undefined, signal: NodeJS.Signals): void {
   }
 }
 
-/** Starts `memstep steps`. Its temporary folder, in the environment, marks every process that descends from it. */
+/** Starts `memstep`. Its temporary folder, in the environment, marks every process that descends from it. */
 function start(
   count: number,
-  { mode = "steps", out = join(newFolder(), "out.memstep"), prefix = [] as string[] } = {},
+  { subcommand = "steps", mode = "steps", out = join(newFolder(), "out.memstep"), prefix = [] as string[] } = {},
 ) {
   const temporary = newFolder();
-  const options = ["--python", python, "--break", `${script}:${FIRST_STEP}`, "--count", String(count), "--out", out];
-  const [command = "", ...args] = [
-    ...prefix,
-    process.execPath,
-    join(distDir, "cli.js"),
-    "steps",
-    ...options,
-    script,
-    mode,
-  ];
+  const stepping = subcommand === "steps" ? ["--break", `${script}:${FIRST_STEP}`, "--count", String(count)] : [];
+  const cli = [process.execPath, join(distDir, "cli.js"), subcommand, "--python", python, "--out", out, ...stepping];
+  const [command = "", ...args] = [...prefix, ...cli, script, mode];
   const client = spawn(command, args, { env: { ...process.env, TMPDIR: temporary }, detached: true });
   let [rows, errors, hasEnded] = ["", "", false];
   client.stdout.on("data", (text) => (rows += text));
@@ -90,7 +83,8 @@ function start(
       for (const pid of left) kill(Number(pid), "SIGKILL");
       assert.deepEqual(commands, [], `${hasEnded ? "orphans" : "a hang"}: ${errors}`);
       assert.doesNotMatch(errors, /^\s+at .*\.js:\d+/m, "a stack trace of Memstep's");
-      if (client.signalCode !== "SIGKILL") assert.deepEqual(readdirSync(temporary), []);
+      // A client that is killed as it makes its folder has had no time to arrange for its removal.
+      if (rows || subcommand !== "steps" || !client.signalCode) assert.deepEqual(readdirSync(temporary), []);
     },
   };
 }
@@ -132,6 +126,19 @@ test(
     await Promise.all(rounds);
   },
 );
+
+for (const subcommand of ["run", "scan"]) {
+  for (const victim of ["client", "program"]) {
+    for (const signal of ["SIGKILL", "SIGTERM"] as const) {
+      test(`${signal} to the ${victim} of memstep ${subcommand} leaves no process and no file behind`, async () => {
+        const session = start(0, { subcommand, mode: "runs" });
+        assert.ok(await until(() => session.find(/^sleep 600/)));
+        kill(victim === "client" ? session.client.pid : session.find(/^\S+ \S+endless\.py/), signal);
+        await session.finish();
+      });
+    }
+  }
+}
 
 test("a program that dies while the debugger connects is reported, with no wait for debugpy's time limit", async () => {
   const folder = dirname(

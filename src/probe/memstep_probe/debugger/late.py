@@ -73,8 +73,14 @@ class LateProbe:
             frame.f_locals.get("__pydevd_ret_val_dict", {}).clear()
         self._inspector.reach_stop()
         self._platform.write_news()
+        # A device that an earlier sample did not list held nothing then.
         levels = [
-            {"device": each.name, "allocatedBytes": each.allocated(), "reservedBytes": each.reserved()}
+            {
+                "device": each.name,
+                "allocatedBytes": each.allocated(),
+                "reservedBytes": each.reserved(),
+                "beganEmpty": True,
+            }
             for each in self._devices.in_use()
         ]
         return json.dumps({"devices": levels, "relativeDevices": self._relative, "entries": records.take_held()})
