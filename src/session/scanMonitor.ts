@@ -43,7 +43,7 @@ export class ScanMonitor {
       namedLoop: options.loop !== undefined,
     };
     this.concluded = new Promise((resolve) => (this.conclude = resolve));
-    this.progress("starting", "Starting the program, and waiting for its training loop");
+    this.progress("starting", "Waiting for the training loop to begin");
   }
 
   get isWatching(): boolean {

@@ -1,6 +1,6 @@
 import random
 
-from memstep_probe.scan.series import Series
+from memstep_probe.scan.series import Curve, Series
 
 
 def test_thinning_is_bounded_and_keeps_the_ends_the_peak_and_the_floor():
@@ -13,3 +13,10 @@ def test_thinning_is_bounded_and_keeps_the_ends_the_peak_and_the_floor():
     assert len(kept) <= 512
     assert (kept[0], kept[-1], min(kept), max(kept)) == (values[0], values[-1], min(values), max(values))
     assert all(values[iteration] == value for iteration, value in series.points)
+
+
+def test_a_curve_stays_level_until_it_jumps():
+    curve = Curve()
+    for iteration, value in enumerate([5, 5, 5, 9, 12, 12]):
+        curve.add(iteration, value)
+    assert curve.points == [(0, 5), (2, 5), (3, 9), (4, 12)]

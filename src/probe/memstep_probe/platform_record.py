@@ -20,7 +20,9 @@ _FRAMEWORKS = {
 
 
 def _attribute(module: str, name: str) -> str | None:
-    value = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    names = getattr(sys.modules.get(module), "__dict__", {})
+    # Asking a lazy module would run its code. That of Transformers keeps its plain values in `_objects`.
+    value = names.get(name) or names.get("_objects", {}).get(name)
     return str(value) if value else None
 
 

@@ -8,7 +8,7 @@ from ..lines.sites import Place
 from ..memory.cuda import CudaAllocator
 from ..memory.ledger import BEFORE_WATCHING, Ledger
 from ..records import Record
-from .series import Series
+from .series import Curve, Series
 
 
 @dataclass
@@ -37,7 +37,7 @@ class DeviceGrowth:
         self.ledger = ledger
         self.lines: defaultdict[Place | None, Levels] = defaultdict(Levels)
         self.whole = Levels()
-        self.curve = Series()
+        self.curve = Curve()
         self.garbage = Series()
         self.garbage_by_line: Counter[Place | None] = Counter()
         self._garbage_bytes = 0

@@ -36,3 +36,17 @@ class Series:
         for stretch in stretches.values():
             kept |= {min(stretch, key=lambda point: point[1]), max(stretch, key=lambda point: point[1])}
         self.points = sorted(kept)
+
+
+class Curve(Series):
+    """A series to draw. It also has a point where a level stretch ends, so that a jump does not look like a slope."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen_at = 0
+
+    def add(self, iteration: int, value: int) -> None:
+        if self.points and value != self.value and self._seen_at > self.points[-1][0]:
+            self.points.append((self._seen_at, self.value))
+        self._seen_at = iteration
+        super().add(iteration, value)
