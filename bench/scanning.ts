@@ -4,6 +4,8 @@ import { median, memstep, root, timed, type Table, type Target } from "./measure
 
 // The most iterations, the most live blocks, the widest search of the heap, a cycle, and a plain leak.
 const COSTLIEST = ["sensor_drift.py", "click_model.py", "smooth_classifier.py", "tree_composer.py", "segmenter.py"];
+// Importing PyTorch varies by a second or more from run to run, so the fastest of several counts.
+const ROUNDS = 3;
 
 export async function scanning(table: Table, targets: Target[]): Promise<void> {
   const corpus = join(root, "test/corpus");
@@ -12,8 +14,12 @@ export async function scanning(table: Table, targets: Target[]): Promise<void> {
     const extra: [number, string][] = [];
     for (const name of process.env.WHOLE_CORPUS ? all : COSTLIEST) {
       const script = join(corpus, name);
-      const plain = await timed(target, [target.python, script]);
-      extra.push([(await timed(target, memstep(target, "scan", script))).seconds - plain.seconds, name]);
+      const [plain, scanned]: [number[], number[]] = [[], []];
+      for (let round = 0; round < ROUNDS; round++) {
+        plain.push((await timed(target, [target.python, script])).seconds);
+        scanned.push((await timed(target, memstep(target, "scan", script))).seconds);
+      }
+      extra.push([Math.min(...scanned) - Math.min(...plain), name]);
     }
     const [most, name] = extra.toSorted(([a], [b]) => b - a)[0]!;
     table.amount(

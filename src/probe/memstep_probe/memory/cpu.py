@@ -99,6 +99,8 @@ class CpuAllocator:
         """The size of each live block, by address. Raises RuntimeError where the table's layout is unknown."""
         if not self._lists_blocks:
             raise RuntimeError("its table cannot be read on this platform")
+        if not self.allocated():
+            return {}  # As in most lines of a program that works on a GPU.
         nodes: list[int] = []
         addresses: list[int] = []
         sizes: list[int] = []

@@ -21,7 +21,7 @@ class LineFollower:
     ) -> None:
         self._line_ended = line_ended
         self._gap_began = gap_began
-        self._budget = Budget(free_seconds=0.6, share=0.1, clock=thread_time)
+        self._budget = Budget(free_seconds=0.6, share=0.05, clock=thread_time)
         self._running: dict[int, Place | None] = {}
         self._latest = innermost_place(frame)
         self._following = True

@@ -84,8 +84,10 @@ class Watch:
 
         def work() -> None:
             nonlocal news
-            news = self._end_iteration(frame)
-            self._note_levels()
+            levels, checked_at = self._devices.allocated(), self._checked_at
+            news = self._end_iteration(frame, sum(levels.values()))
+            # A check collects garbage, which may lower them.
+            self._note_levels(levels if self._checked_at == checked_at else self._devices.allocated())
             self._follower.iteration_began(frame)
 
         self._follower.exclusively(work)
@@ -95,14 +97,14 @@ class Watch:
         for name, level in self._devices.allocated().items():
             self._before_backward[name] = max(level, self._before_backward.get(name, 0))
 
-    def _note_levels(self) -> None:
+    def _note_levels(self, levels: dict[str, int]) -> None:
         for growth in self._growth:
             name = growth.ledger.allocator.name
             if name in self._before_backward and name in self.levels:
                 growth.before_backward.add(self.completed, self._before_backward[name] - self.levels[name])
-        self.levels, self._before_backward = self._devices.allocated(), {}
+        self.levels, self._before_backward = levels, {}
 
-    def _end_iteration(self, frame: FrameType) -> bool:
+    def _end_iteration(self, frame: FrameType, total_bytes: int) -> bool:
         loop = self.loop
         if loop.passes - 1 <= self.completed:
             return False
@@ -118,7 +120,7 @@ class Watch:
             self._outer_passes = loop.outermost.passes
             self._outer_pass_ends = [*self._outer_pass_ends[-15:], self.completed]
         past_an_epoch = bool(self._outer_pass_ends) and self.completed == self._outer_pass_ends[-1] + 2
-        if not (self._check_is_due() or past_an_epoch):
+        if not (self._check_is_due(total_bytes) or past_an_epoch):
             return False
         started = thread_time()
         with no_automatic_collection():  # It would free garbage before its lines have been noted.
@@ -129,9 +131,8 @@ class Watch:
         )
         return looked or past_an_epoch
 
-    def _check_is_due(self) -> bool:
+    def _check_is_due(self, total: int) -> bool:
         """Beyond the budget, it must not miss a list that is cleared, or a rise that comes only now and then."""
-        total = sum(self._devices.allocated().values())
         fell = total < self._total_bytes and self._rises >= _RISES_BEFORE_A_FALL_MATTERS
         self._rises = self._rises + 1 if total > self._total_bytes else 0
         if total > self._highest_bytes and self._rises == 1 and self._rare_rises < _RARE_RISES_CHECKED:
