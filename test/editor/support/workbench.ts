@@ -51,7 +51,7 @@ export class Workbench {
   }
 
   get panel(): FrameLocator {
-    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+    return this.page.frameLocator('iframe.webview.ready[src*="memstep.memstep"]').frameLocator("#active-frame");
   }
 
   get notifications(): Locator {
