@@ -14,8 +14,18 @@ const common = {
   logLevel: "warning",
 };
 const node = { ...common, platform: "node", target: "node20" };
+// Otherwise each file that imports the editor's API copies its hundreds of members, which slows activation.
+const importEditorOnce = {
+  name: "import-editor-once",
+  setup(build) {
+    build.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === "editor" ? { path, external: true } : { path, namespace: "editor" },
+    );
+    build.onLoad({ filter: /^vscode$/, namespace: "editor" }, () => ({ contents: 'export * from "vscode";' }));
+  },
+};
 const bundles = [
-  { ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.js", external: ["vscode"] },
+  { ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.js", plugins: [importEditorOnce] },
   { ...node, entryPoints: ["src/cli.ts"], outfile: "dist/cli.js" },
   { ...common, entryPoints: ["src/webview/main.ts"], outfile: "dist/webview.js", target: "es2022" },
   { ...common, entryPoints: ["media/panel.css"], outfile: "dist/panel.css", sourcemap: false },

@@ -44,7 +44,7 @@ export function tensorTree(tensors: LiveTensor[], options: TreeOptions): TensorG
   for (const tensor of arranged(tensors, sortBy, reversed, filter)) groupOf(tensor).tensors.push(tensor);
   const byLabel = sortBy === "name" || (sortBy === "line" && groupBy === "line");
   const direction = reversed && (byLabel || sortBy === "bytes") ? -1 : 1;
-  total(root, (a, b) => direction * (byLabel ? labelOrder.compare(a.label, b.label) : b.bytes - a.bytes));
+  total(root, (a, b) => direction * (byLabel ? compareLabels(a.label, b.label) : b.bytes - a.bytes));
   return root;
 }
 
@@ -63,7 +63,9 @@ export function pinningWarning({ viewedBytes, bytes }: LiveTensor): string | nul
   return `A view of ${formatBytes(viewedBytes)} keeps this whole storage of ${formatBytes(bytes)} alive. Keeping a .clone() of it would free the rest.`;
 }
 
-const labelOrder = new Intl.Collator("en", { numeric: true });
+// Made on first use: loading its tables would be a quarter of the extension's activation.
+let collator: Intl.Collator | undefined;
+const compareLabels = (a: string, b: string) => (collator ??= new Intl.Collator("en", { numeric: true })).compare(a, b);
 
 /** What is worked out once for each list, since one of 100,000 is arranged anew at every keystroke. */
 interface ListIndex {

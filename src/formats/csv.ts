@@ -21,8 +21,8 @@ const COLUMNS = [
 function cellText(cell: Cell): string {
   if (typeof cell !== "string") return String(cell ?? "");
   const text = cell.replace(/\p{Cc}/gu, " ");
-  // A spreadsheet runs a cell that starts like a formula, quoted or not. An apostrophe makes it text.
-  return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  // A spreadsheet runs a cell that starts like a formula, quoted or not, full-width signs too. An apostrophe makes it text.
+  return `"${/^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
 /** A row for each line and device. An empty cell is unknown. */

@@ -3,9 +3,12 @@ import { eventually } from "./support/setup";
 import { Workbench } from "./support/workbench";
 
 const WINDOWS = 5;
+/** A new window keeps every core busy for some seconds, which is no cost of Memstep's. */
+const SETTLE_MS = 10_000;
 
 async function activationMs(editor: Workbench): Promise<number> {
   await editor.openFile("train.py");
+  await editor.page.waitForTimeout(SETTLE_MS);
   await editor.command("Memstep: Clear Hints and Findings");
   await editor.command("Developer: Show Running Extensions");
   const row = editor.page.locator(".runtime-extensions-editor .monaco-list-row", { hasText: "Memstep" });

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
-import { enclosingLoopLine } from "../../analysis/enclosingLoop";
 import { mapLines } from "../../analysis/lineMapping";
 import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
 import type { Place } from "../../model/place";
@@ -75,6 +74,8 @@ export class Scans {
   async scanThisLoop(): Promise<void> {
     const { document, selection } = requirePythonEditor();
     const text = document.getText();
+    // Here, so that activation does not build a Python parser.
+    const { enclosingLoopLine } = await import("../../analysis/enclosingLoop");
     const line = enclosingLoopLine(text, selection.active.line + 1);
     if (line === null)
       throw new UserError("Put the cursor in a loop, or in the function that a framework's loop calls.");
