@@ -111,6 +111,8 @@ export interface Evidence {
   /** Resident memory, less CPU tensors. */
   resident: Points;
   devices: DeviceEvidence[];
+  /** Devices that the program has started, and whose counters failed. */
+  unreadable: string[];
   holders: HolderEvidence[];
   cycle: CycleEvidence | null;
   /** Running sums that keep a graph. */

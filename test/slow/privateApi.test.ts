@@ -46,7 +46,9 @@ const ON_CPU: Case[] = [
 ];
 const ON_CUDA: Case[] = [
   ["_cuda_memoryStats", null, "holder"],
-  ["_initialized", /CUDA memory is not measured/, "nothing"],
+  ["_initialized", null, "holder"],
+  ["allocated_bytes", /cuda:0 cannot be read/, "nothing"],
+  ["reserved_bytes", /cuda:0 cannot be read/, "nothing"],
   ["_record_memory_history", /keeps no history/, "holder"],
   ["_snapshot", /keeps no history/, "holder"],
   ["_lazy_call", /only when it ends the program/, "holder"],

@@ -34,6 +34,9 @@ interface Judgement {
 
 function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
   if (!evidence.devices.length) return "The program used no memory that Memstep can count.";
+  if (evidence.unreadable.length && !leaks.length) {
+    return `The memory of ${evidence.unreadable.join(", ")} could not be read. Update Memstep, or scan on the CPU.`;
+  }
   for (const { device, listsBlocks, curve } of evidence.devices) {
     const rise = listsBlocks ? null : floorRise(curve, window, 1);
     if (!rise) continue;

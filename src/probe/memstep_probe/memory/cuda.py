@@ -31,7 +31,9 @@ class CudaAllocator:
         return int(self._read(self.index)["reserved_bytes"]["all"]["current"])
 
     def in_use(self) -> bool:
-        return bool(self._read(self.index)["reserved_bytes"]["all"]["peak"])
+        """Reads both counters, so that statistics of another shape fail here and not at every line."""
+        statistics = self._read(self.index)
+        return bool(statistics["allocated_bytes"]["all"]["peak"] + statistics["reserved_bytes"]["all"]["peak"])
 
     def segments(self) -> list[dict[str, Any]]:
         """Raises RuntimeError for an allocator that cannot list them."""

@@ -34,6 +34,8 @@ class Devices:
         self.cpu: CpuAllocator | None = None
         self.cuda: list[CudaAllocator] = []
         self.known: list[Allocator] = []
+        self.unreadable: list[str] = []
+        """Devices that the program has started, and whose counters failed."""
         self._unused: list[Allocator] = []
         self._cuda_listed = False
         self._not_imported = set(_SEARCHES)
@@ -42,7 +44,7 @@ class Devices:
         self._cuda_state: dict[str, Any] = {}
         self._stopped = False
         imports.when_torch_loads(self._count_cpu)
-        imports.when_defined("torch.cuda", "_initialized", self._watch_cuda, "CUDA memory is not measured")
+        imports.when_defined("torch.cuda", "is_initialized", self._watch_cuda, "CUDA memory is not measured")
 
     def _count_cpu(self, extension: Any) -> None:
         if self._stopped:
@@ -72,7 +74,10 @@ class Devices:
     @property
     def cuda_started(self) -> bool:
         """Every other question about CUDA would start it, at hundreds of MiB a device."""
-        return bool(self._cuda_state.get("_initialized"))
+        state = self._cuda_state
+        # The private flag saves a call at every line. Seen in PyTorch 1.11 to 2.16.
+        started = state.get("_initialized")
+        return bool(state and state["is_initialized"]() if started is None else started)
 
     def in_use(self) -> list[Allocator]:
         """A device joins the end of this list at its first allocation, and never leaves it."""
@@ -106,6 +111,7 @@ class Devices:
                 is_used = allocator.in_use() if isinstance(allocator, CudaAllocator) else allocator.allocated()
             except Exception as error:
                 self._unused.remove(allocator)
+                self.unreadable.append(allocator.name)
                 records.report_failure(f"The memory of {allocator.name} cannot be read", error)
                 continue
             if is_used:

@@ -200,6 +200,7 @@ class Watch:
             "programCollections": collections,
             "resident": self._resident.points,
             "devices": [growth.record(by_line=not follower.had_gaps) for growth in self._growth],
+            "unreadable": self._devices.unreadable,
             "cycle": self._cycles.explanation,
             **self._investigation.record(),
         }
