@@ -2,13 +2,14 @@ import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
 import { ProgramCommand, type ProgramOptions } from "./arguments";
+import { onHangup } from "./hangup";
 import { addLimitOptions, holdToLimits, readLimits, type LimitOptions } from "./limitOptions";
 import { checkOutputs, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
 import { painter, remark } from "./style";
 
 // A terminal sends these to a whole process group; a scheduler sends the others to one process.
-const GROUP_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGHUP", "SIGWINCH"];
+const GROUP_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGWINCH"];
 const PROCESS_SIGNALS: NodeJS.Signals[] = ["SIGTERM", "SIGUSR1", "SIGUSR2"];
 const HELP = `
 Exits with the program's code; when that is 0 and a limit was passed, with 1.
@@ -34,10 +35,11 @@ export function runCommand(distDir: string): ProgramCommand {
       recorder.onEntry((entry) => entry.type === "notice" && remark(entry.message));
       const run = { distDir, launch, recorder, output: "inherit", namesGrowth: limits !== undefined } as const;
       const program = await recordRun(run);
-      for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) {
-        // On Windows the program shares the console, and gets Ctrl+C itself.
-        process.on(name, () => process.platform !== "win32" && program.signal(name, GROUP_SIGNALS.includes(name)));
-      }
+      // On Windows the program shares the console, and gets Ctrl+C itself.
+      const pass = (name: NodeJS.Signals) =>
+        process.platform !== "win32" && program.signal(name, !PROCESS_SIGNALS.includes(name));
+      for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) process.on(name, () => pass(name));
+      onHangup(() => pass("SIGHUP"));
       if (process.stderr.isTTY) remark(`Recording ${recorder.recording.program}. The result follows when it ends.`);
       const { code } = await program.exited;
       // Standard output is the program's alone, so that it can be piped as without Memstep.

@@ -6,6 +6,7 @@ import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
 import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
+import { onHangup } from "./hangup";
 import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
 import { painter, remark } from "./style";
@@ -70,7 +71,8 @@ export function scanCommand(distDir: string): ProgramCommand {
         remark("Ending after this iteration. Press Ctrl+C again to end now.");
         cancel.abort();
       });
-      for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => stopProgram.abort());
+      process.on("SIGTERM", () => stopProgram.abort());
+      onHangup(() => stopProgram.abort());
 
       const { loop, skip, iterations, maxTime: maxSeconds, toEnd, keepRunning } = options;
       const { report, exited } = await runScan({

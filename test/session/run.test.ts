@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -20,6 +20,7 @@ import {
   referenceDeltas,
   root,
   run,
+  survivors,
   writeScript,
 } from "../support/programs";
 
@@ -135,6 +136,24 @@ test("signals reach the program, and its exit code comes back", async () => {
   assert.match(stdout, /got SIGUSR1\s+finally ran.*\natexit ran/);
   assert.ok(json.lines.length > 5);
 });
+
+for (const prefix of [[], ["nohup"]]) {
+  const outlives = prefix.length > 0;
+  test(`closing the terminal ${outlives ? "spares a run under nohup" : "ends a run"}`, async () => {
+    const cwd = newFolder();
+    const script = writeScript(`import pathlib, time
+pathlib.Path("started").touch()
+while not pathlib.Path("closed").exists():
+    time.sleep(0.05)
+time.sleep(${outlives ? 0 : 30})
+pathlib.Path("finished").touch()
+`);
+    const command = [...prefix, process.execPath, join(distDir, "cli.js"), "run", "--python", python, script];
+    await run(python, [program("closes_terminal.py"), ...command], { cwd, env: { TEST_MARKER: cwd } });
+    assert.equal(existsSync(join(cwd, "finished")), outlives);
+    assert.deepEqual(await survivors(cwd), []);
+  });
+}
 
 test("running out of memory is accounted for by holder", async () => {
   const script = program("runs_out.py");
