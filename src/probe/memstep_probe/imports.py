@@ -21,8 +21,8 @@ def is_imported(name: str) -> bool:
 
 
 def report_missing(name: str, consequence: str) -> None:
-    """For a private name that a later version of a library has dropped."""
-    records.notice(f"{consequence}: this version has no {name}. Update Memstep.")
+    """For a private name that this version of a library lacks."""
+    records.notice(f"{consequence}: this version has no {name}. Update that library if it is old, or else Memstep.")
 
 
 class _Observer:
