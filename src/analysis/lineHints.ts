@@ -3,7 +3,7 @@ import { placeLabel, type Place } from "../model/place";
 import type { DeviceSample, Sample } from "../model/recording";
 import type { LineTotal } from "../model/run";
 import type { LineHistory } from "./lineHistories";
-import { exactChange, exactLevel, formatCount, formatDelta } from "./sizes";
+import { exactChange, exactLevel, formatCount, formatDelta, LEAST_SHOWN } from "./sizes";
 
 const MIB = 2 ** 20;
 const SMALL_BELOW_BYTES = MIB;
@@ -28,7 +28,7 @@ export interface Hint {
 
 export function toneOf(deltaBytes: number): Tone {
   const size = Math.abs(deltaBytes);
-  if (size === 0) return "neutral";
+  if (size < LEAST_SHOWN) return "neutral";
   if (size < SMALL_BELOW_BYTES) return deltaBytes > 0 ? "smallGrowth" : "smallRelease";
   if (size < LARGE_FROM_BYTES) return deltaBytes > 0 ? "growth" : "release";
   return deltaBytes > 0 ? "largeGrowth" : "largeRelease";

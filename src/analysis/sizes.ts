@@ -1,5 +1,5 @@
 const UNITS = ["KiB", "MiB", "GiB", "TiB"];
-const LEAST_SHOWN = 0.05; // A smaller mean rounds to 0, which has no sign.
+export const LEAST_SHOWN = 0.05; // A smaller mean rounds to 0, which has no sign.
 const MINUS = "\u2212";
 
 /** `512 B`, `64.0 MiB` */

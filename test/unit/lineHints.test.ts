@@ -20,8 +20,8 @@ test("a hint is the line's latest delta", () => {
 });
 
 test("tones go by sign and size", () => {
-  const tones = [0, 4, MIB, 100 * MIB, -4, -MIB, -100 * MIB].map(toneOf).join(" ");
-  assert.equal(tones, "neutral smallGrowth growth largeGrowth smallRelease release largeRelease");
+  const tones = [0, 0.04, 4, MIB, 100 * MIB, -4, -MIB, -100 * MIB].map(toneOf).join(" ");
+  assert.equal(tones, "neutral neutral smallGrowth growth largeGrowth smallRelease release largeRelease");
 });
 
 test("a peak shows only where it is known and notable, counted from the level before the line", () => {
