@@ -40,9 +40,11 @@ describe("the page of a recorded run", () => {
     await panel.show([...RUN, timeline({ count: 200, iterationsPerPoint: 5 }), detail(1), detail(480), detail(900)]);
     for (const axis of ["Iterations", "Time"]) {
       await button(axis).click();
+      await panel.settled();
       assert.equal(await button(axis).getAttribute("aria-pressed"), "true");
       const chart = panel.page.locator(".overview canvas");
       await chart.press("+");
+      await panel.settled();
       assert.equal(await panel.page.locator(".iteration").isVisible(), false);
       for (let i = 0; i < 12; i++) await chart.press("+");
       assert.match(await panel.text(".iteration h2"), /^Iteration 480, line by line/);

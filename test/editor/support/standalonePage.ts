@@ -59,6 +59,13 @@ export class StandalonePage {
     return this.send({ type: "entries", entries });
   }
 
+  /** The page draws in the frame after an event. A resize is seen in that frame, and a chart follows in the next two. */
+  settled(): Promise<void> {
+    return this.page.evaluate(async () => {
+      for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+    });
+  }
+
   button(name: string): Locator {
     return this.page.getByRole("button", { name, exact: true });
   }
@@ -69,7 +76,7 @@ export class StandalonePage {
 
   /** The parts that scroll sideways, other than source listings. */
   async overflowing(): Promise<string[]> {
-    await this.text("header");
+    await this.settled();
     return this.page
       .locator("html, .sheet, .tensors, .tensor-details")
       .evaluateAll((nodes) =>
@@ -82,7 +89,7 @@ export class StandalonePage {
   }
 
   async text(selector: string): Promise<string> {
-    await this.page.evaluate(() => new Promise(requestAnimationFrame));
+    await this.settled();
     return (await this.page.locator(selector).allInnerTexts()).join(" ").replace(/\s+/g, " ").trim();
   }
 
