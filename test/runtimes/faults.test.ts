@@ -36,8 +36,10 @@ function read(file: string): string {
 }
 
 async function until<T>(look: () => T): Promise<T> {
-  for (const deadline = Date.now() + PATIENCE_MS; !look() && Date.now() < deadline;) await sleep(25);
-  return look();
+  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(25)) {
+    const seen = look();
+    if (seen || Date.now() > deadline) return seen;
+  }
 }
 
 function kill(pid: number | undefined, signal: NodeJS.Signals): void {
@@ -67,7 +69,12 @@ function start(
   const commandOf = (pid: string) => read(`/proc/${pid}/cmdline`).replaceAll("\0", " ");
   return {
     client,
-    find: (pattern: RegExp) => Number(processes().find((pid) => pattern.test(commandOf(pid)))) || undefined,
+    /** Until a child has called exec, it has its parent's command. */
+    find(pattern: RegExp) {
+      const parentOf = (pid: string) => /^PPid:\s+(\d+)/m.exec(read(`/proc/${pid}/status`))?.[1];
+      const isFork = (pid: string) => commandOf(parentOf(pid) ?? pid) === commandOf(pid);
+      return Number(processes().find((pid) => pattern.test(commandOf(pid)) && !isFork(pid))) || undefined;
+    },
     rows: () => rows.split("\n").filter((row) => row.startsWith("endless.py:")).length,
     errors: () => errors,
     samples: () =>
