@@ -106,14 +106,14 @@ function growthOfTurns(device: DeviceEvidence, holder: HolderEvidence, lines: Le
 }
 
 function growthOfDevice(evidence: Evidence, device: DeviceEvidence, window: Window): Growth[] {
-  const holdersOf = (levels: Levels) =>
-    sharesOf(evidence, device, levels).flatMap(([holder, share]) => (share.oldBytes > 0 ? holder : []));
-  const feedsOnly = (holder: HolderEvidence, levels: Levels) =>
-    holdersOf(levels).includes(holder) && holdersOf(levels).length === 1;
+  const soleHolders = device.levels.map((levels) => {
+    const [first, second] = sharesOf(evidence, device, levels).filter(([, share]) => share.oldBytes > 0);
+    return second ? undefined : first?.[0];
+  });
   const growths: Growth[] = [];
   let rest = device.levels;
   for (const holder of window.dying ? [] : evidence.holders) {
-    const lines = rest.filter((levels) => feedsOnly(holder, levels));
+    const lines = device.levels.filter((_, index) => soleHolders[index] === holder);
     const growth = growthOfTurns(device, holder, lines, window);
     if (!growth) continue;
     growths.push(growth);
