@@ -76,8 +76,9 @@ class Devices:
         """Every other question about CUDA would start it, at hundreds of MiB a device."""
         state = self._cuda_state
         # The private flag saves a call at every line. Seen in PyTorch 1.11 to 2.16.
-        started = state.get("_initialized")
-        return bool(state and state["is_initialized"]() if started is None else started)
+        if "_initialized" in state:
+            return bool(state["_initialized"])
+        return bool(state and state["is_initialized"]())
 
     def in_use(self) -> list[Allocator]:
         """A device joins the end of this list at its first allocation, and never leaves it."""
