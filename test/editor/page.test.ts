@@ -56,7 +56,7 @@ describe("the page", () => {
     await page.locator(".steps canvas").hover();
     for (let i = 0; i < 5; i++) await page.mouse.wheel(0, -100);
     await page.waitForFunction("acquireVsCodeApi().getState().zoom?.min > 15");
-    await page.evaluate(() => new Promise(requestAnimationFrame));
+    await panel.settled();
     const zoomed = await zoom();
     const box = await page.locator(".steps canvas").boundingBox();
     assert.ok(zoomed && box);
