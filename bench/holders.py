@@ -8,15 +8,19 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "src/probe"))
 
-from memstep_probe.holders.explain import find_holders
-from memstep_probe.holders.keeping import GrowthWatcher
-from memstep_probe.holders.statements import Statements
-from memstep_probe.lines.loading import sources
-from memstep_probe.memory.ledger import Block, Origin
+from memstep_probe.advice.statements import Statements
+from memstep_probe.frameworks.torch.family import TorchFamily
+from memstep_probe.heap.growing import GrowthWatcher
+from memstep_probe.heap.kinds import families
+from memstep_probe.ledger.ledger import Block, Origin, Stamp
+from memstep_probe.modes.scan.holders import find_holders
+from memstep_probe.runtime.usercode import sources
 
 
 def time_search(name: str, addresses: list[int], expected: str) -> None:
-    suspects = {address: ("cpu", Block(64, Origin(None, index))) for index, address in enumerate(addresses)}
+    suspects = {
+        address: ("cpu", Block(64, Origin(Stamp(None, index, index)))) for index, address in enumerate(addresses)
+    }
     started = time.perf_counter()
     holders = find_holders(suspects, [sys._getframe(1)], range(len(addresses)), Statements(set), list, GrowthWatcher())
     seconds = time.perf_counter() - started
@@ -41,6 +45,7 @@ def behind_a_deep_graph() -> None:
     time_search("graph", addresses, "total.grad_fn")
 
 
+families.append(TorchFamily())
 sources[__file__] = ""  # Makes this file's frames the user's.
 in_a_large_heap()
 behind_a_deep_graph()

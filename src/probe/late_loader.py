@@ -35,4 +35,4 @@ def load(archive_in_base64: str) -> None:
         raise RuntimeError("Memstep needs Python 3.10 or later.")
     if "memstep_probe" not in sys.modules:
         sys.meta_path.append(ArchiveImporter(base64.b64decode(archive_in_base64)))
-    importlib.import_module("memstep_probe.debugger.late")
+    importlib.import_module("memstep_probe.start")

@@ -4,11 +4,9 @@ import type { ScanOptions } from "../model/scanReport";
 import type { TypedSize } from "../model/typedSize";
 import { hex, type Sampler, type StopReadings } from "./sampler";
 
-const moduleNamed = (name: string) => `__import__('sys').modules['memstep_probe.${name}']`;
-/** The probe's side of a debug session: src/probe/memstep_probe/debugger/session.py. */
-const PROBE_SESSION = `${moduleNamed("start")}.debug_session`;
-/** And of a process that started without it: late.py, beside that. */
-const LATE_PROBE = moduleNamed("debugger.late");
+/** src/probe/memstep_probe/start.py, which holds the probe's side of a debug session, or starts it late. */
+const PROBE = "__import__('sys').modules['memstep_probe.start']";
+const PROBE_SESSION = `${PROBE}.debug_session`;
 
 export const pythonSampler: Sampler = {
   async sample(evaluate) {
@@ -33,7 +31,7 @@ export function lateStartExpression(distDir: string): string {
 }
 
 export function lateQuestionExpression(question: Question): string {
-  return `${LATE_PROBE}.command('${hex(JSON.stringify(question))}')`;
+  return `${PROBE}.late_command('${hex(JSON.stringify(question))}')`;
 }
 
 /** For a Python that another debugger started. It loads the probe at the first stop. */
@@ -43,7 +41,7 @@ export function latePythonSampler(distDir: string): Sampler {
     async sample(evaluate) {
       if (!isLoaded) await evaluate(lateStartExpression(distDir));
       isLoaded = true;
-      return JSON.parse(await evaluate(`${LATE_PROBE}.sampling().sample()`)) as StopReadings;
+      return JSON.parse(await evaluate(`${PROBE}.late_probe().sample()`)) as StopReadings;
     },
   };
 }

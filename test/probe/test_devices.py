@@ -4,14 +4,15 @@ import sys
 from types import ModuleType, SimpleNamespace
 
 import pytest
-from memstep_probe import imports, records
-from memstep_probe.memory.devices import Devices
+from memstep_probe.frameworks import counters
+from memstep_probe.frameworks.torch import attaching
+from memstep_probe.ledger.devices import Devices
+from memstep_probe.runtime import records
 
 
 @pytest.fixture
 def load(monkeypatch):
     """Puts a module of these attributes in a framework's place."""
-    monkeypatch.setattr(imports, "when_defined", lambda *_: None)
 
     def load(name, **attributes):
         for each in (name.partition(".")[0], name):
@@ -19,6 +20,13 @@ def load(monkeypatch):
         vars(sys.modules[name]).update(attributes)
 
     return load
+
+
+def new_devices():
+    devices = Devices()
+    attaching.attach(devices)
+    counters.attach(devices)
+    return devices
 
 
 def readings(devices):
@@ -30,7 +38,7 @@ def test_mps_joins_at_its_first_allocation_and_stays(load):
     counters = {"current_allocated_memory": lambda: levels[-1], "driver_allocated_memory": lambda: 4096}
     load("torch.mps", **counters)
     sys.modules["torch"].backends = SimpleNamespace(mps=SimpleNamespace(is_available=lambda: True))
-    devices = Devices()
+    devices = new_devices()
     assert readings(devices) == []
     for level in (1024, 0):
         levels.append(level)
@@ -41,7 +49,7 @@ def test_mps_joins_at_its_first_allocation_and_stays(load):
 
 def test_xpu_is_not_asked_until_the_program_starts_it(load):
     load("torch.xpu", _is_compiled=lambda: True, is_initialized=lambda: False, memory_stats_as_nested_dict=None)
-    devices = Devices()
+    devices = new_devices()
     assert readings(devices) == []
     blocks = [{"address": 64, "size": 512, "state": "active_allocated"}, {"address": 576, "state": "inactive"}]
     vars(sys.modules["torch.xpu"]).update(
@@ -65,7 +73,7 @@ def test_tensorflow_is_read_on_the_devices_that_count(load):
 
     context = SimpleNamespace(_initialized=False)
     load("tensorflow.python.eager.context", context_safe=lambda: context)
-    devices = Devices()
+    devices = new_devices()
     assert readings(devices) == []
     listed = [SimpleNamespace(name=f"/device:{name}") for name in ("CPU:0", "GPU:0")]
     vars(context).update(_initialized=True, get_memory_info=get_memory_info, list_logical_devices=lambda: listed)
@@ -75,7 +83,7 @@ def test_tensorflow_is_read_on_the_devices_that_count(load):
 def test_a_tpu_is_read_from_its_runtime(load):
     extension = SimpleNamespace(_xla_runtime_is_initialized=lambda: False)
     load("torch_xla", _XLAC=extension)
-    devices = Devices()
+    devices = new_devices()
     assert readings(devices) == []
     extension._xla_runtime_is_initialized = lambda: True
     extension._xla_get_runtime_devices = lambda: ["TPU:4"]
@@ -87,6 +95,6 @@ def test_a_framework_that_has_changed_costs_one_notice(load, monkeypatch):
     notices = []
     monkeypatch.setattr(records, "notice", notices.append)
     load("mlx.core")
-    devices = Devices()
+    devices = new_devices()
     assert readings(devices) == readings(devices) == []
     assert [notice.split(":")[0] for notice in notices] == ["The memory of mlx.core cannot be read"]

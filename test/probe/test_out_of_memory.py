@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from memstep_probe.debugger.catching import may_be_caught
-from memstep_probe.inventory.driver import from_nvml
-from memstep_probe.inventory.floors import Floors
-from memstep_probe.inventory.parts import divide_outside
-from memstep_probe.lines.loading import sources
+from memstep_probe.advice.catching import may_be_caught
+from memstep_probe.frameworks.torch.driver import from_nvml
+from memstep_probe.frameworks.torch.parts import divide_outside
+from memstep_probe.modes.inspect.floors import Floors
+from memstep_probe.runtime.usercode import sources
 
 
 class OutOfMemoryError(RuntimeError):

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import time
 
+from .runtime import hooks
+from .runtime.usercode import PROBE_FOLDER
 from .start import SETTINGS_VARIABLE
-from .usercode import PROBE_FOLDER
 
 _START_OF_A_RECORDING = b'{"type":"start"'
 
@@ -24,6 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--every-line", action="store_true", help="measure every execution, and not a sample")
     parser.add_argument("--include", metavar="PATH", action="append", default=[], help="count this as your own code")
     parser.add_argument("--exclude", metavar="PATH", action="append", default=[], help="count this as a library")
+    parser.add_argument("--hooks", action="store_true", help="list what Memstep changes in a process, as JSON")
     return parser
 
 
@@ -48,6 +50,9 @@ def _claim(path: str, parser: argparse.ArgumentParser) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["--hooks"]:
+        print(json.dumps([hook.record for hook in hooks.ALL]))
+        return
     parser = _parser()
     own, program = _split(sys.argv[1:])
     options = parser.parse_args(own)

@@ -1,27 +1,30 @@
-"""Wires the probe together from the settings that the launcher left in the environment."""
+"""The only wiring: joins frameworks and modes to the layers beneath, from the settings that the launcher has left."""
 
 import json
 import os
-import sys
 import time
+from collections.abc import Callable
 from functools import partial
+from types import FrameType
 from typing import Any
 
-from . import exits, imports, records
-from .budget import Budget
-from .holders.graphs import watch_for_saved_tensor_hooks
-from .inventory.out_of_memory import OutOfMemoryWatcher
-from .lines import dynamo
-from .lines.loading import Loader, absolute, sources
-from .lines.main_script import claim_main_script
-from .loops.finder import LoopFinder
-from .memory.devices import Devices
-from .memory.history import History
-from .memory.origins import Origins
-from .memory.peak import count_peak_resets
-from .processes.files import child_recording
-from .processes.workers import Workers
-from .usercode import UserCode
+from .advice.hints import source_trains
+from .frameworks import counters, host, jax
+from .frameworks.torch import attaching as torch
+from .heap.kinds import families
+from .ledger.devices import Devices
+from .ledger.follower import Follower
+from .ledger.ledgers import Ledgers
+from .lines.following import follow_lines
+from .lines.sites import close_all_ears
+from .modes.inspect.out_of_memory import OutOfMemoryWatcher
+from .runtime import budgets, exits, imports, records
+from .runtime.process import child_recording
+from .runtime.signals import hold_back_handlers
+from .runtime.traits import known_frameworks
+from .runtime.usercode import UserCode, absolute, sources
+from .runtime.workers import Workers
+from .ticks.finder import LoopFinder
 
 SETTINGS_VARIABLE = "MEMSTEP_PROBE"
 FORMAT_VERSION = 1
@@ -39,7 +42,7 @@ def _hide_from_children(settings: Settings) -> None:
 
 
 def _open_records(settings: Settings) -> None:
-    """A child process stays silent unless it trains: most are DataLoader workers or helpers."""
+    """A child process stays silent unless it trains: most are data loaders or helpers."""
     is_first = "runStarted" not in settings
     settings.setdefault("runStarted", time.time())
     os.environ[SETTINGS_VARIABLE] = json.dumps(settings)
@@ -48,79 +51,121 @@ def _open_records(settings: Settings) -> None:
         return
     records.write_to(settings["out"], not is_first, partial(child_recording, settings["out"], settings["runStarted"]))
     records.write("start", version=FORMAT_VERSION, kind="run", program=settings["program"])
-    exits.register(partial(records.write, "end"))
+    exits.register("The end of the recording is lost", partial(records.write, "end"))
 
 
-def _in_forked_children(action: Any) -> None:
-    if sys.platform != "win32":
-        os.register_at_fork(after_in_child=action)
+def _attach_other_frameworks(devices: Devices) -> None:
+    jax.attach(devices)
+    counters.attach(devices)
+    host.attach()
 
 
-def _watch_for_out_of_memory(devices: Devices, origins: Origins) -> OutOfMemoryWatcher:
-    watcher = OutOfMemoryWatcher(devices, origins)
-    exits.register(watcher.program_ended)
-    return watcher
+def _start_scanner(
+    ledgers: Ledgers,
+    finder: LoopFinder,
+    out_of_memory: OutOfMemoryWatcher,
+    options: dict[str, Any],
+    stop: Callable[[FrameType], None] | None = None,
+) -> Any:
+    from .modes.scan.scanner import Scanner  # Each mode is imported when it is wanted, which shortens start-up.
+
+    scanner = Scanner(options, finder, ledgers, host.resident_bytes, stop)
+    scanner.floors_read.listen(out_of_memory.iteration_ended)
+    scanner.program_ending.listen(out_of_memory.program_ended)
+    return scanner
 
 
-def _start_debug_session(settings: Settings, devices: Devices, history: History) -> None:
-    from .debugger.session import DebugSession, detach_forked_child
+def _start_scan(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_memory: OutOfMemoryWatcher) -> None:
+    _start_scanner(ledgers, finder, out_of_memory, settings["scan"]).follow_start_up()
+
+
+def _start_run(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_memory: OutOfMemoryWatcher) -> None:
+    from .modes.record.growth_lines import GrowthLines
+    from .modes.record.recorder import Recorder
+    from .modes.record.windows import OriginWindows
+
+    later = budgets.ORIGINS_FOR_A_GROWTH_LIMIT if settings.get("namesGrowth") else budgets.ORIGINS_WHILE_GROWING
+    windows = OriginWindows(ledgers, budgets.FIRST_ORIGINS, later)
+    recorder = Recorder(ledgers, windows, finder, bool(settings.get("everyLine")))
+    recorder.floors_read.listen(out_of_memory.iteration_ended)
+    recorder.iteration_began.listen(GrowthLines(ledgers).iteration_ended)
+
+
+def _start_debug(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_memory: OutOfMemoryWatcher) -> None:
+    from .modes.debug.control import start_debugger_thread
+    from .modes.debug.partners import Partners
+    from .modes.debug.session import DebugSession
+    from .modes.inspect.fullest_moment import FullestMoment
+    from .modes.inspect.inspector import Inspector
+    from .modes.record.recorder import Recorder
+    from .modes.record.windows import OriginWindows
 
     global debug_session
     _hide_from_children(settings)
-    origins = Origins(devices, history, Budget(2, 0.1), Budget(0.5, 0.03), always=True)
-    debug_session = DebugSession(settings, devices, history, origins, _watch_for_out_of_memory(devices, origins))
-    _in_forked_children(detach_forked_child)
-
-
-def _start_scan(settings: Settings, devices: Devices, history: History) -> None:
-    from .scan.scanner import Scanner, end_program
-
-    options = settings["scan"]
-    origins = Origins(devices, history, Budget(0.25, 0), Budget(0, 0))
-    origins.follow_start_up()
-    out_of_memory = _watch_for_out_of_memory(devices, origins)
-    Scanner(options, LoopFinder(), devices, history, out_of_memory, None if options.get("keepRunning") else end_program)
-
-
-def _start_run(settings: Settings, devices: Devices, history: History) -> None:
-    from .record.growth_lines import GrowthLines
-    from .record.recorder import Recorder
-
-    # A run that is held to a limit must name the line that grows. This is spent only while the floor rises.
-    later = Budget(2, 0.03) if settings.get("namesGrowth") else Budget(0.02, 0.004)
-    origins = Origins(devices, history, Budget(0.5, 0.05), later)
-    out_of_memory = _watch_for_out_of_memory(devices, origins)
-    recorder = Recorder(devices, history, origins, LoopFinder(), bool(settings.get("everyLine")))
-    recorder.on_floors = out_of_memory.iteration_ended
-    recorder.on_iteration = GrowthLines(origins).iteration_ended
+    windows = OriginWindows(ledgers, budgets.FIRST_ORIGINS_IN_DEBUGGER, budgets.ORIGINS_IN_DEBUGGER, always=True)
+    recorder = Recorder(ledgers, windows, finder, bool(settings.get("everyLine")), start_debugger_thread)
+    recorder.floors_read.listen(out_of_memory.iteration_ended)
+    start_scan = partial(_start_scanner, ledgers, finder, out_of_memory)
+    partners = Partners(recorder, Inspector(ledgers), out_of_memory, start_scan, partial(FullestMoment, ledgers))
+    debug_session = DebugSession(settings, ledgers, finder, partners)
 
 
 def start(settings: Settings) -> None:
     _open_records(settings)
-    exits.register(imports.look_again)
-    devices = Devices()
-    history = History(devices)
-    count_peak_resets()
-    watch_for_saved_tensor_hooks()
-    exits.run_before_hard_exit()
-    loader = Loader(UserCode(settings.get("include", ()), settings.get("exclude", ())))
-    loader.install()
-    dynamo.hide_sites_from_dynamo()
-    start_mode = {"debug": _start_debug_session, "scan": _start_scan, "run": _start_run}[settings["mode"]]
+    exits.run_at_any_exit()
+    exits.register("A library may not have been measured", imports.look_again)
+    hold_back_handlers()
+    is_debugged, devices = settings["mode"] == "debug", Devices()
+    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
+    torch.attach_from_the_start(devices, follow_lines(user_code, runs_main_script=not is_debugged))
+    _attach_other_frameworks(devices)
+    jax.hear_training()
+
+    def start_mode() -> None:
+        ledgers = Ledgers(devices, Follower())
+        start = {"debug": _start_debug, "scan": _start_scan, "run": _start_run}[settings["mode"]]
+        start(settings, ledgers, LoopFinder(source_trains), OutOfMemoryWatcher(ledgers))
+
+    def disown_parent() -> None:
+        close_all_ears()
+        devices.forked()
 
     def start_in_forked_worker() -> None:
         _open_records(settings)
         for file, text in sources.items():
             records.write("source", file=absolute(file), text=text)
-        start_mode(settings, devices, history)
+        start_mode()
 
-    Workers(devices, None if settings["mode"] == "debug" else start_in_forked_worker)
-    if settings["mode"] != "debug":
-        claim_main_script(loader)
-    start_mode(settings, devices, history)
+    Workers(disown_parent, None if is_debugged else start_in_forked_worker)
+    start_mode()
 
 
 def start_from_environment() -> None:
     settings = os.environ.get(SETTINGS_VARIABLE)
     if settings:
         start(json.loads(settings))
+
+
+_late_probes: dict[bool, Any] = {}
+
+
+def late_probe(counts_cpu: bool = True) -> Any:
+    """For a process that started without the probe."""
+    from .modes.debug.late import LateProbe, running_user_frames
+    from .modes.inspect.inspector import Inspector
+
+    if counts_cpu not in _late_probes:
+        records.hold_only()
+        known_frameworks.clear()
+        families.clear()
+        devices, frames = Devices(), partial(running_user_frames, UserCode())
+        _attach_other_frameworks(devices)
+        torch.attach_late(devices, counts_cpu, frames())
+        _late_probes[counts_cpu] = LateProbe(devices, Inspector(Ledgers(devices, Follower())), frames)
+    return _late_probes[counts_cpu]
+
+
+def late_command(json_in_hex: str) -> Any:
+    """A process that is only asked questions is left uncounted."""
+    is_sampled = True in _late_probes
+    return late_probe(is_sampled).command(json_in_hex) if is_sampled or imports.is_imported("torch") else "[]"

@@ -1,61 +1,88 @@
-"""Has Python compile the user's files with sites, however they are loaded. No bytecode cache is touched."""
+"""Adds tripwires to the user's code as Python 3.10 and 3.11 load it, after any bytecode cache has been written."""
 
 import os
+import runpy
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from importlib.machinery import SourceFileLoader
-from importlib.util import decode_source
 from types import CodeType
 from typing import Any
 
-from .. import imports, records
-from ..usercode import UserCode
-from .instrument import compile_with_sites
-
-sources: dict[str, str] = {}
-"""The text of each user file that has been loaded, by the name that its code objects carry."""
-
-_absolute_paths: dict[str, str] = {}
-
-
-def absolute(file: str) -> str:
-    """The file's path as it was at load time, before any change of directory."""
-    return _absolute_paths.get(file, file)
+from ..runtime import hooks, imports
+from ..runtime.guard import guarded
+from ..runtime.usercode import UserCode, follows_top_level
+from .plain_code import show_plain_code
+from .rewriting import with_tripwires
 
 
 class Loader:
     def __init__(self, user_code: UserCode) -> None:
-        self.user_code = user_code
+        self._user_code = user_code
 
-    def instrumented(self, file: str) -> CodeType | None:
-        """None leaves the file to Python, which then reports any error in it in its usual words."""
-        if file not in self.user_code:
-            return None
-        try:
-            with open(file, "rb") as stream:
-                text = decode_source(stream.read())
-            code = compile_with_sites(text, file)
-        except (OSError, SyntaxError, ValueError):
-            return None
-        except Exception as error:
-            records.report_failure(f"The lines of {file} are not followed", error)
-            return None
-        sources[file] = text
-        _absolute_paths[file] = os.path.abspath(file)
-        records.write("source", file=absolute(file), text=text)
-        return code
+    def followed(self, code: CodeType) -> CodeType:
+        found = [code]
 
-    def install(self) -> None:
+        def rewrite() -> None:
+            if self._user_code.load(code.co_filename):
+                found.append(with_tripwires(code, follows_top_level(code.co_filename)))
+
+        guarded(f"The lines of {code.co_filename} are not followed", rewrite)()
+        return found[-1]
+
+    def attach(self) -> None:
         plain_get_code = SourceFileLoader.get_code
 
-        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            # A subclass compiles in its own way (type checkers, test runners), which is not ours to replace.
-            code = self.instrumented(loader.path) if type(loader) is SourceFileLoader else None
-            return code or plain_get_code(loader, name)
+        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+            code = plain_get_code(loader, fullname)
+            return code and self.followed(code)
+
+        def replace_compile(runner: Any) -> None:
+            hooks.LOADING.replace(runner, "compile", lambda *arguments: self.followed(compile(*arguments)))
 
         # Tracebacks and warnings pass over frames with this file name, as they do over the method that it replaces.
         get_code.__code__ = get_code.__code__.replace(co_filename=plain_get_code.__code__.co_filename)
-        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+        hooks.LOADING.replace(SourceFileLoader, "get_code", get_code)
         for runner in ("runpy", "_pydevd_bundle.pydevd_runpy"):
-            imports.when_defined(runner, "run_path", self._replace_compile)
+            imports.when_defined(runner, "run_path", replace_compile)
+        show_plain_code()
 
-    def _replace_compile(self, runner: Any) -> None:
-        runner.compile = lambda source, file, mode: self.instrumented(file) or compile(source, file, mode)
+    def claim_main_script(self) -> None:
+        """Python compiles the script of `python script.py` in C, but first offers its path to `sys.path_hooks`.
+
+        If a hook takes it for an archive, Python calls `runpy._run_module_as_main`, which here runs the script.
+        """
+        if not sys.argv or not os.path.isfile(sys.argv[0]):
+            return
+        script = os.path.abspath(sys.argv[0])
+
+        def hook(path: str) -> Any:
+            if os.path.abspath(path) == script:
+                sys.path_hooks.remove(hook)
+                # Python reports any error in the file, in its usual words.
+                with suppress(OSError, SyntaxError, ValueError), open(path, "rb") as file:
+                    _run_instead_of_archive(self.followed(compile(file.read(), path, "exec", dont_inherit=True)))
+                    return hook
+            raise ImportError
+
+        hooks.MAIN_SCRIPT.add(sys.path_hooks, hook)  # Last, so that a real archive is taken by zipimport.
+
+
+def _run_instead_of_archive(code: CodeType) -> None:
+    runner: Any = runpy
+    plain_run, script, main = runner._run_module_as_main, code.co_filename, vars(sys.modules["__main__"])
+
+    def prepare() -> None:
+        """Undoes what Python set up for an archive, and sets up what it does for a script."""
+        runner._run_module_as_main = plain_run
+        sys.path_importer_cache.pop(script, None)
+        if getattr(sys.flags, "safe_path", False):
+            del sys.path[0]
+        else:
+            sys.path[0] = os.path.dirname(os.path.realpath(script))
+        main.update(__file__=script, __cached__=None, __loader__=SourceFileLoader("__main__", script))
+
+    # Two calls in a row from C, so that the script's frame is the outermost, as in a plain run.
+    steps: Any = defaultdict(prepare), defaultdict(partial(exec, code, main))
+    runner._run_module_as_main = partial("{0[first]}{1[second]}".format, *steps)

@@ -1,114 +1,123 @@
-"""Sites: the constants that instrumented code reads, and the listeners that hear of it."""
+"""Sites, which are the moments in the user's code that can be heard, and those who listen to them."""
 
-import sys
 from collections.abc import Callable
 from enum import IntEnum
 from types import FrameType
-from typing import Any
 
-from .. import records
-
-Place = tuple[str, int]
-"""A file, as its code objects name it, and the first line of a statement."""
+from ..runtime import records
+from ..runtime.guard import is_the_programs
+from ..runtime.usercode import Place
 
 
-class Kind(IntEnum):
-    LINE = 0  # A statement is about to run. A loop's header reports again before each further pass.
-    ENTER = 1  # A frame starts, or goes on after `yield` or `await`.
-    LEAVE = 2  # A frame returns or yields. An exception leaves with no event.
-    CALL = 3  # A function starts. Apart from ENTER, so that it can be heard while lines are muted.
-    RETURN = 4  # A frame returns. Apart from LEAVE for the same reason.
-    LOOP = 5  # A loop is about to start.
-    PASS = 6  # A loop's body is about to run.
+class Moment(IntEnum):
+    CALL = 0  # A function starts.
+    ENTER = 1  # A lambda starts, or a frame goes on after `yield` or `await`.
+    PASS = 2  # A loop's body is about to run.
+    LINE = 3  # A statement is about to run. A loop's header reports again before each further pass.
+    LOOP = 4  # A loop is about to start.
+    LEAVE = 5  # A frame returns or yields. An exception leaves with no event.
+    RETURN = 6  # A frame returns. Apart from LEAVE, so that it can be heard while lines are muted.
 
 
-LINE_KINDS = (Kind.LINE, Kind.ENTER, Kind.LEAVE)
-"""The sites at which the running line changes."""
+LINE_MOMENTS = (Moment.LINE, Moment.ENTER, Moment.LEAVE)
+"""Those at which the running line changes."""
 
 
-class Site(bytes):
-    """Instrumented code evaluates `SITE.hex` and drops the result.
+class Site:
+    __slots__ = ("last_line", "line", "moment", "place")
 
-    Plain bytes have that attribute too, so code that is pickled or marshalled still runs where Memstep is absent.
+    def __init__(self, moment: Moment, place: Place, last_line: int) -> None:
+        self.moment, self.place, self.line = moment, place, place[1]
+        self.last_line = last_line
+        """Of a loop's body."""
+
+
+_ears: list[tuple["Ear", ...]] = [()] * len(Moment)
+_asleep: dict[Site, list["Point"]] = {}
+
+
+class Ear:
+    """One listener's hearing. A site that every ear has muted costs next to nothing."""
+
+    def __init__(self, listener: Callable[[Site, FrameType], None], *moments: Moment) -> None:
+        self.listener = listener
+        self.muted: set[Site] = set()
+        self._moments = moments
+
+    def open(self) -> None:
+        """Hears all its sites from now on, muted ones too."""
+        self.close()
+        self.muted.clear()
+        for moment in self._moments:
+            _ears[moment] += (self,)
+        _wake([site for site in tuple(_asleep) if site.moment in self._moments])
+
+    def close(self) -> None:
+        for moment in self._moments:
+            _ears[moment] = tuple(ear for ear in _ears[moment] if ear is not self)
+
+    def unmute(self, site: Site) -> None:
+        self.muted.discard(site)
+        _wake([site])
+
+
+def close_all_ears() -> None:
+    _ears[:] = [()] * len(Moment)
+
+
+def _wake(sites: list[Site]) -> None:
+    points = [point for site in sites for point in _asleep.pop(site, ()) if not point.is_awake]
+    for point in points:
+        point.is_awake = True
+        point.excused.clear()
+    for rearm in {point.rearm for point in points}:
+        rearm()
+
+
+class Point:
+    """The sites at one instruction.
+
+    Some instructions are reached in two ways: a loop's header at its start, and again after a pass. The point that
+    lies on one of the ways only then excuses the frame, which hears `sites_if_excused`.
     """
 
-    kind: Kind
-    file: str
-    """As the code object names it."""
-    line: int
-    place: Place
-    last_line: int
-    """Of a loop's body."""
+    __slots__ = ("excused", "excuses", "is_awake", "rearm", "sites", "sites_if_excused")
 
-    __hash__ = object.__hash__
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
+    def __init__(self) -> None:
+        self.sites: list[Site] = []
+        self.sites_if_excused: list[Site] = []
+        self.excuses: Point | None = None
+        self.excused: set[int] = set()
+        self.is_awake = True
+        self.rearm: Callable[[], object] = tuple
 
-    def __bool__(self) -> bool:
-        return True
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return bytes, ()
-
-    def mute(self) -> None:
-        """The instance's attribute hides the trigger, so a muted site costs one attribute read."""
-        self.__dict__["hex"] = None
-
-    def unmute(self) -> None:
-        self.__dict__.pop("hex", None)
-
-
-Listener = Callable[[Site, FrameType], None]
-_listeners: list[Listener | None] = [None] * len(Kind)
-_sites: list[list[Site]] = [[] for _ in Kind]
-_sites_by_file: dict[tuple[Kind, str], list[Site]] = {}
-
-
-class Trigger:
-    def __get__(self, site: Site | None, owner: object = None) -> None:
-        if site is None:
-            return
-        frame = sys._getframe(1)
-        # torch.compile reads the attribute too, from its own frames, while it traces.
-        if frame.f_code.co_filename != site.file:
-            return
-        listener = _listeners[site.kind]
-        if listener is None:
-            site.mute()
-            return
+    def reached(self, frame: FrameType) -> bool:
+        """Returns whether anyone still listens. If not, it need not be called until `rearm` has been."""
+        sites = self.sites
+        if self.excused and id(frame) in self.excused:
+            self.excused.discard(id(frame))
+            sites = self.sites_if_excused
+        is_heard = sites is not self.sites
         try:
-            listener(site, frame)
-        except SystemExit:
-            raise  # The end of a scan, which in a pool's worker is an Exception too.
+            for site in sites:
+                for ear in _ears[site.moment]:
+                    if site not in ear.muted:
+                        is_heard = True
+                        ear.listener(site, frame)
         except RecursionError:
-            pass  # The program is at its limit; let it find that out in its own code.
+            return True  # The program is at its limit; let it find that out in its own code.
         except Exception as error:
-            silence()
+            if is_the_programs(error):
+                raise
+            close_all_ears()
             records.report_failure("Memstep stopped following the program's lines", error)
-
-
-Site.hex = Trigger()  # type: ignore[method-assign, assignment]
-
-
-def new_site(kind: Kind, file: str, line: int) -> Site:
-    site = Site()
-    site.kind, site.file, site.line, site.place = kind, file, line, (file, line)
-    _sites_by_file.setdefault((kind, file), []).append(site)
-    _sites[kind].append(site)
-    return site
-
-
-def sites_in(file: str, kind: Kind) -> list[Site]:
-    return _sites_by_file.get((kind, file), [])
-
-
-def listen(kind: Kind, listener: Listener | None) -> None:
-    """Sets the one listener for a kind of site, and unmutes those sites."""
-    _listeners[kind] = listener
-    if listener is not None:
-        for site in _sites[kind]:
-            site.unmute()
-
-
-def silence() -> None:
-    _listeners[:] = [None] * len(Kind)
+        other = self.excuses
+        if other and other.is_awake:
+            other.excused.add(id(frame))
+            return True
+        if not is_heard and self.is_awake:
+            self.is_awake = False
+            for site in (*self.sites, *(other.sites if other else ())):
+                if self not in (sleepers := _asleep.setdefault(site, [])):
+                    sleepers.append(self)
+        return is_heard

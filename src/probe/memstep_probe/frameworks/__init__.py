@@ -1,0 +1,1 @@
+"""All that the probe knows of particular libraries. Reading them allocates, starts and resets nothing."""

@@ -1,0 +1,114 @@
+"""A journal of libc10's allocations, so that a ledger's cost follows what has changed, and not what is alive.
+
+libc10 counts blocks, and reports each to the profiler, while `memoryProfilingEnabled` says so. It calls both functions
+through its own table of imports. Two entries there are pointed at a few instructions, which say yes, and which note
+the block before they go on to the real report. A Python callback would need the GIL in every thread that allocates.
+"""
+
+import ctypes
+import mmap
+import os
+import struct
+import sys
+
+from ...runtime.budgets import effort
+
+_IS_PROFILING = b"_ZN3c1022memoryProfilingEnabledEv"
+_REPORT = b"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+_ENTRIES = 1 << 16
+_HEADER_WORDS = 2  # Entries begun, and entries finished.
+_ATTEMPTS = 1000
+
+_SAY_YES = bytes.fromhex("f30f1efa b801000000 c3")  # endbr64; mov eax, 1; ret
+
+
+def _noting(ring: int, report: int) -> bytes:
+    """x86-64. The address is in rdi, and the size, negative for a release, in rsi."""
+    return b"".join(
+        (
+            bytes.fromhex("f30f1efa 49bb") + struct.pack("Q", ring),  # endbr64; mov r11, ring
+            bytes.fromhex("b801000000 f0490fc103"),  # mov eax, 1; lock xadd [r11], rax
+            b"\x25" + struct.pack("I", _ENTRIES - 1) + bytes.fromhex("48c1e004"),  # and eax, mask; shl rax, 4
+            bytes.fromhex("49897c0310 4989740318"),  # mov [r11+rax+16], rdi; mov [r11+rax+24], rsi
+            bytes.fromhex("f049ff4308"),  # lock inc qword [r11+8]
+            b"\x48\xb8" + struct.pack("Q", report) + b"\xff\xe0",  # mov rax, report; jmp rax
+        )
+    )
+
+
+def _import_slots(library: ctypes.PyDLL) -> dict[bytes, int]:
+    """Where a loaded ELF library keeps the addresses of those two functions. Empty if the table is read-only."""
+    link_map = ctypes.c_void_p()
+    if ctypes.PyDLL(None).dlinfo(ctypes.c_void_p(library._handle), 2, ctypes.byref(link_map)):  # RTLD_DI_LINKMAP
+        return {}
+    base, _, entry = struct.unpack("3Q", ctypes.string_at(link_map, 24))
+    dynamic = {}
+    while (pair := struct.unpack("2Q", ctypes.string_at(entry, 16)))[0]:
+        dynamic[pair[0]], entry = pair[1], entry + 16
+    binds_now = 24 in dynamic or dynamic.get(30, 0) & 8 or dynamic.get(0x6FFFFFFB, 0) & 1  # BIND_NOW, FLAGS, FLAGS_1
+    if binds_now or 23 not in dynamic:
+        return {}
+    names, symbols, relocations = (dynamic[tag] + base * (dynamic[tag] < base) for tag in (5, 6, 23))
+    slots = {}
+    for offset, info, _ in struct.iter_unpack("3Q", ctypes.string_at(relocations, dynamic[2])):
+        name = ctypes.string_at(names + ctypes.c_uint32.from_address(symbols + 24 * (info >> 32)).value)
+        if name in (_IS_PROFILING, _REPORT):
+            slots[name] = base + offset
+    return slots
+
+
+class Journal:
+    def __init__(self, library: ctypes.PyDLL) -> None:
+        """Raises OSError where there can be none."""
+        is_known = sys.platform == "linux" and os.uname().machine == "x86_64" and sys.maxsize > 1 << 32
+        slots = _import_slots(library) if is_known else {}
+        if len(slots) < 2:
+            raise OSError("libc10's calls cannot be redirected")
+        # Never unmapped: tensors are freed until the process ends.
+        libc = ctypes.PyDLL(None)
+        libc.mmap.restype = ctypes.c_ssize_t
+        words = _HEADER_WORDS + 2 * _ENTRIES
+        size, flags = ctypes.c_size_t(mmap.PAGESIZE + 8 * words), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+        page = libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, ctypes.c_long(0))
+        if page == -1:
+            raise OSError("no memory for it")
+        ring, report = page + mmap.PAGESIZE, ctypes.cast(library[_REPORT.decode()], ctypes.c_void_p).value or 0
+        code = _SAY_YES + _noting(ring, report)
+        ctypes.memmove(page, code, len(code))
+        if libc.mprotect(ctypes.c_void_p(page), ctypes.c_size_t(mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_EXEC):
+            raise OSError("this system allows no new code")
+        self._words = memoryview((ctypes.c_char * (8 * words)).from_address(ring)).cast("B").cast("q")
+        self._read_to = 0
+        self._originals = {slot: ctypes.c_size_t.from_address(slot).value for slot in slots.values()}
+        ctypes.c_size_t.from_address(slots[_REPORT]).value = page + len(_SAY_YES)
+        ctypes.c_size_t.from_address(slots[_IS_PROFILING]).value = page
+
+    def stop(self) -> None:
+        for slot, address in self._originals.items():
+            ctypes.c_size_t.from_address(slot).value = address
+
+    def forked(self) -> None:
+        """A thread that was in the middle of an entry is gone."""
+        self._words[1] = self._words[0]
+
+    @property
+    def length(self) -> int:
+        return self._words[0]
+
+    def changes(self) -> dict[int, int] | None:
+        """None once more has happened than the journal holds."""
+        words, start = self._words, self._read_to
+        for _ in range(_ATTEMPTS):  # Threads that write need no GIL, so they finish meanwhile.
+            finished, self._read_to = words[1], words[0]
+            if finished == self._read_to:
+                break
+        end = self._read_to
+        if end == start:
+            return {}
+        if end != finished or end - start > _ENTRIES:
+            return None
+        first = _HEADER_WORDS + 2 * (start % _ENTRIES)
+        entries = words[first : first + 2 * (end - start)].tolist()
+        entries += words[_HEADER_WORDS : _HEADER_WORDS + 2 * (end - start) - len(entries)].tolist()
+        effort.steps += (end - start) // 8
+        return dict(zip(entries[::2], entries[1::2], strict=True)) if words[0] - start <= _ENTRIES else None

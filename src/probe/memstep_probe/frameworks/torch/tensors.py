@@ -1,0 +1,55 @@
+"""The references that `gc` cannot see: from tensors to their memory and their gradients.
+
+Callers disable `__torch_function__`, so that no subclass's code runs.
+"""
+
+import sys
+from functools import cache
+from typing import Any
+
+from . import xla
+
+_SPARSE_PARTS = ("_values", "_indices", "values", "crow_indices", "col_indices")
+
+
+@cache
+def tensor_base() -> Any:
+    """The C base class. Its descriptors pass over a subclass's properties."""
+    extension = sys.modules["torch"]._C
+    return getattr(extension, "TensorBase", None) or extension._TensorBase
+
+
+def is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and issubclass(type(value), tensor_base())
+
+
+def read(tensor: Any, name: str) -> Any:
+    try:
+        return getattr(tensor_base(), name).__get__(tensor)
+    except RuntimeError:
+        return None
+
+
+def gradient(array: Any) -> Any:
+    """Asking a tensor that is no leaf prints a warning."""
+    return read(array, "grad") if read(array, "is_leaf") or read(array, "retains_grad") else None
+
+
+def addresses(tensor: Any) -> list[int]:
+    """Where its storage starts. `data_ptr` would copy a copy-on-write storage, so `const_data_ptr` comes first."""
+    base = tensor_base()
+    if "torch_xla" in sys.modules and read(tensor, "is_xla"):
+        return xla.addresses(tensor)
+    try:
+        pointer = getattr(base, "const_data_ptr", base.data_ptr)(tensor)
+        return [pointer - base.storage_offset(tensor) * base.element_size(tensor)]
+    except (RuntimeError, TypeError):
+        if read(tensor, "layout") is sys.modules["torch"].strided:
+            return []
+    found = []
+    for part in _SPARSE_PARTS:
+        try:
+            found += addresses(getattr(base, part)(tensor))
+        except RuntimeError:
+            continue
+    return found

@@ -1,0 +1,83 @@
+"""How PyTorch trains, runs models, starts workers and runs out of memory."""
+
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ...runtime import hooks, imports
+from ...runtime.frames import module_name
+from ...runtime.guard import entry_point
+from ...runtime.objects import message_of
+from ...runtime.traits import Traits
+from ...ticks.training import UNSEEN_TRAINING, Training, report_training
+from .cpu import CPU_REQUEST
+from .cuda import is_device_error
+
+_VERSIONS = {
+    "torch.__version__": "PyTorch",
+    "torch_xla.__version__": "torch_xla",
+    "lightning.__version__": "Lightning",
+    "transformers.__version__": "Transformers",
+    "torch.version.cuda": "CUDA",
+    "torch.version.hip": "ROCm",
+}
+
+
+class TorchTraits(Traits):
+    shows_model_calls = True
+
+    def __init__(self) -> None:
+        super().__init__("torch", _VERSIONS)
+
+    def rank_in_group(self) -> int | None:
+        world = getattr(sys.modules.get("torch.distributed.distributed_c10d"), "_world", None)
+        group = world and world.default_pg
+        return int(group.rank()) if group is not None and group.size() > 1 else None
+
+    def index_of_worker(self, process: Any) -> int | None:
+        is_spawned = getattr(process._target, "__module__", None) == "torch.multiprocessing.spawn"
+        return int(process._args[1]) if is_spawned else None
+
+    def only_loads_data(self, process: Any) -> bool:
+        return getattr(process._target, "__module__", None) == "torch.utils.data._utils.worker"
+
+    def is_model_call(self, frame: FrameType) -> bool:
+        return frame.f_code.co_name == "_call_impl" and module_name(frame) == "torch.nn.modules.module"
+
+    def waits_for_backward(self, frame: FrameType) -> bool:
+        return frame.f_code.co_name == "_engine_run_backward"
+
+    def gradients_are_off(self) -> bool:
+        return not sys.modules["torch"].is_grad_enabled()
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        return is_device_error(error) or CPU_REQUEST.search(message_of(error)) is not None
+
+
+def _make_grads(plain: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    # Both backward() and grad() call this helper, and it has returned before the pass starts.
+    report_training(Training.BACKWARD)
+    return plain(*arguments, **options)
+
+
+def _hear_steps(optimizers: Any) -> None:
+    torch = sys.modules["torch"]
+
+    def after_step(optimizer: object, arguments: object, options: object) -> None:
+        is_public = hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling")  # From PyTorch 2.3.
+        if not (torch.compiler if is_public else torch._utils).is_compiling():
+            report_training(Training.STEP)
+
+    entry_point(after_step.__code__)
+    hooks.TORCH_STEP.undone_by(optimizers.register_optimizer_step_post_hook(after_step).remove)
+
+
+def hear_training() -> None:
+    """Without this, loops are ranked only by whether they run a model."""
+
+    def hear_backward(autograd: Any) -> None:
+        hooks.TORCH_BACKWARD.wrap(autograd, "_make_grads", _make_grads)
+
+    imports.when_defined("torch.autograd", "_make_grads", hear_backward, UNSEEN_TRAINING)
+    imports.when_defined("torch.optim.optimizer", "register_optimizer_step_post_hook", _hear_steps, UNSEEN_TRAINING)

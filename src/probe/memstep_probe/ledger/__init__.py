@@ -1,0 +1,1 @@
+"""Sources of memory, the one follower of lines, and the one ledger of blocks."""

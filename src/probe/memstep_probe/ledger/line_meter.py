@@ -1,0 +1,242 @@
+"""Charges each change of memory to the statement that was running, and to the statements that called it."""
+
+import threading
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from types import CodeType, FrameType
+from typing import Any
+
+from ..lines.places import place_of
+from ..lines.sites import Moment, Site
+from ..runtime.events import Event
+from ..runtime.frames import stack
+from ..runtime.usercode import Place, user_frames
+from . import threads
+from .devices import Devices
+from .line_peaks import LinePeaks
+from .line_totals import Line, Total
+from .source import Counters, peak_between
+
+_CAN_AWAIT = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
+
+
+@dataclass(slots=True, eq=False)
+class Execution:
+    """One run of a statement, or what is left of one after `yield` or `await`."""
+
+    line: Line
+    frame_id: int
+    code: CodeType
+    is_new: bool
+    counters: list[Any]
+    own: list[int]
+    called: list[int]
+    spoiled: bool = False
+    caused_a_stop: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class _Thread:
+    is_native: bool
+    executions: list[Execution] = field(default_factory=list)
+    was_blocked: bool = False
+
+    def may_have_allocated(self, ident: int, is_current: bool, only_waits: Callable[[Place], bool]) -> bool:
+        """Since the last event. A thread that was blocked then and is now has done nothing."""
+        was_blocked, self.was_blocked = self.was_blocked, not is_current and threads.is_blocked(ident)
+        if not self.executions or (was_blocked and self.was_blocked):
+            return False
+        return not only_waits(self.executions[-1].line.place)
+
+
+def _add(into: list[int], changes: list[int]) -> None:
+    into += [0] * (len(changes) - len(into))
+    for index, change in enumerate(changes):
+        into[index] += change
+
+
+class LineMeter:
+    def __init__(self, devices: Devices, peaks: LinePeaks, only_waits: Callable[[Place], bool]) -> None:
+        self._only_waits = only_waits
+        self._devices = devices
+        self._peaks = peaks
+        self._threads: dict[int, _Thread] = {}
+        self._counters: list[Any] = []
+        self.lines: dict[Place, Line] = {}
+        self.changed: set[Line] = set()
+        self.levels: list[int] = []
+        """Each device's allocated bytes at the latest event."""
+        self.highest: list[int] = []
+        self.line_finished: Event[Execution, list[int]] = Event()
+        self._has_counters = False
+
+    def _read(self) -> list[int] | None:
+        """Returns the change since the last reading, if there is one."""
+        counters = self._counters = [each.counters() or each.allocated() for each in self._devices.in_use()]
+        earlier, levels = self.levels, [each if type(each) is int else each.current for each in counters]
+        if levels == earlier:
+            return None
+        self.levels, self._has_counters = levels, Counters in map(type, counters)
+        self.highest = list(map(max, zip_longest(levels, self.highest, fillvalue=0)))
+        return [now - then for now, then in zip_longest(levels, earlier, fillvalue=0)]
+
+    def _thread(self) -> _Thread:
+        ident = threading.get_ident()
+        thread = self._threads.get(ident)
+        if thread is None:
+            self._threads = {key: each for key, each in self._threads.items() if each.executions}
+            thread = self._threads[ident] = _Thread(threads.is_native(ident))
+        return thread
+
+    def _charge(self, thread: _Thread, changes: list[int] | None) -> None:
+        """When two threads can have made a change, it spoils their executions, which are then left unmeasured."""
+        suspects = [thread] if thread.executions else []
+        if len(self._threads) > 1:
+            active = [
+                each
+                for key, each in self._threads.items()
+                if each.may_have_allocated(key, each is thread, self._only_waits)
+            ]
+            suspects = active or suspects
+        if not changes or not suspects:
+            return
+        # A native thread works for the thread that waits for it.
+        native = [each for each in suspects if each.is_native]
+        if len(suspects) - bool(native) > 1:
+            for execution in (execution for each in suspects for execution in each.executions):
+                execution.spoiled = True
+        for each in suspects:
+            running = each.executions[-1]
+            _add(running.called if native and not each.is_native else running.own, changes)
+
+    def running(self) -> Execution | None:
+        executions = self._thread().executions
+        return executions[-1] if executions else None
+
+    def event(self, site: Site, frame: FrameType) -> None:
+        code = frame.f_code
+        if code.co_name == "<lambda>":
+            return
+        thread, changes = self._thread(), self._read()
+        if changes or len(self._threads) > 1:
+            self._charge(thread, changes)
+        executions = thread.executions
+        if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):
+            self._finish_frames_that_left(executions, frame)
+        is_running = bool(executions) and executions[-1].frame_id == id(frame)
+        if site.moment is Moment.ENTER:
+            if not is_running:
+                self._resume(executions, frame)
+            return
+        if is_running:
+            self._finish(executions)
+        if self._has_counters:
+            self._peaks.keep_open()
+        if site.moment is Moment.LINE:
+            self._begin(executions, site.place, frame, is_new=True)
+
+    def _begin(self, executions: list[Execution], place: Place, frame: FrameType, is_new: bool) -> None:
+        line = self.lines.get(place) or self.lines.setdefault(place, Line(place))
+        executions.append(Execution(line, id(frame), frame.f_code, is_new, self._counters, [], []))
+
+    def _resume(self, executions: list[Execution], frame: FrameType) -> None:
+        """A coroutine goes on together with those that await it."""
+        known = {execution.frame_id for execution in executions}
+        resumed: list[FrameType] = []
+        for each in user_frames(frame):
+            if id(each) in known or (resumed and not each.f_code.co_flags & _CAN_AWAIT):
+                break
+            resumed.append(each)
+        for each in reversed(resumed):
+            self._begin(executions, place_of(each), each, is_new=False)
+
+    def _finish_frames_that_left(self, executions: list[Execution], frame: FrameType) -> None:
+        """An exception or an `await` leaves a frame with no event."""
+        while executions:
+            top = executions[-1]
+            for each in stack(frame):
+                if id(each) == top.frame_id and each.f_code is top.code:
+                    return
+            self._finish(executions)
+
+    def _finish(self, executions: list[Execution]) -> None:
+        execution = executions.pop()
+        line, own, deltas = execution.line, execution.own, execution.called
+        if own:
+            _add(deltas, own)
+        if executions and deltas:
+            _add(executions[-1].called, deltas)
+        self.changed.add(line)
+        if execution.spoiled:
+            line.sampled = True
+            return
+        line.hits += execution.is_new
+        totals = line.totals
+        while len(totals) < len(self.levels):
+            totals.append(Total())
+        for total, delta in zip(totals, deltas, strict=False):
+            total.net += delta
+            if abs(delta) > abs(total.largest):
+                total.largest = delta
+        for total, delta in zip(totals, own, strict=False):
+            total.own += delta
+        if self._has_counters:
+            self._note_peaks(execution)
+        for listener in self.line_finished.listeners:
+            listener(execution, deltas)
+
+    def _note_peaks(self, execution: Execution) -> None:
+        for index, after in enumerate(self._counters):
+            if type(after) is not int:
+                before = execution.counters[index] if index < len(execution.counters) else Counters()
+                total, peak = execution.line.totals[index], peak_between(before, after)
+                if peak is None:
+                    self._peaks.ask(index, execution.line, before, after)
+                else:
+                    total.add_peak(peak - before.current)
+
+    def finish_line_before(self, frame: FrameType) -> None:
+        """A debugger stops before the next statement's site has reported."""
+        running = self.running()
+        if running and running.frame_id == id(frame) and running.line.place != place_of(frame):
+            self._finish(self._thread().executions)
+
+    def note_stop(self, frame: FrameType) -> None:
+        for execution in self._thread().executions:
+            execution.caused_a_stop |= execution.frame_id != id(frame)
+
+    def skip(self, charge_callers: bool) -> None:
+        """Passes over what has changed since the last event: in unmeasured lines, or at the debugger's hands."""
+        changes, running = self._read(), self.running()
+        if changes and running and charge_callers:
+            _add(running.called, changes)
+
+    def catch_up(self) -> None:
+        if changes := self._read():
+            self._charge(self._thread(), changes)
+
+    def abandon(self, muted: list[Site], unheard: Container[CodeType]) -> None:
+        """For a gap. Drops the executions whose end will not be heard."""
+        self.catch_up()
+        for line in (self.lines.get(site.place) for site in muted):
+            if line and not line.sampled:
+                line.sampled = True
+                self.changed.add(line)
+        for thread in self._threads.values():
+            executions = thread.executions
+            for index in reversed(range(len(executions))):
+                execution = executions[index]
+                if execution.code in unheard:
+                    execution.line.sampled = True
+                    if index:
+                        _add(executions[index - 1].called, execution.own)
+                        _add(executions[index - 1].called, execution.called)
+                    del executions[index]
+
+    def finish_all(self) -> None:
+        """For a program that ends by an exception."""
+        self.catch_up()
+        executions = self._thread().executions
+        while executions:
+            self._finish(executions)

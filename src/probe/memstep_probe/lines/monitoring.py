@@ -1,0 +1,96 @@
+"""Hears points through `sys.monitoring`, which Python has from 3.12. The program's code stays as it is."""
+
+import atexit
+import sys
+from collections.abc import Callable, Container
+from functools import partial
+from types import CodeType
+from typing import Any
+from weakref import ref
+
+from ..runtime import hooks
+from ..runtime.frames import IS_FUNCTION
+from ..runtime.guard import door, drop_own_entries, guarded
+from ..runtime.usercode import UserCode, follows_top_level
+from .points import has_sites, points_of
+from .sites import Point
+
+_TOOL = 4  # The lower ones are named for debuggers, coverage and profilers.
+_monitoring: Any = getattr(sys, "monitoring", None)
+IS_AVAILABLE = _monitoring is not None
+
+_expected: dict[int, tuple["ref[CodeType]", bool]] = {}
+"""By id, the code that lies in a user's module, and whether its top level is followed. Not what a compiler makes."""
+_points: dict[int, dict[int, Point]] = {}
+
+
+def _expect(code: CodeType, follows_top_level: bool) -> None:
+    def forget(_: object, key: int = id(code), tables: tuple[dict[int, Any], ...] = (_expected, _points)) -> None:
+        for table in tables:
+            table.pop(key, None)
+
+    _expected[id(code)] = ref(code, forget), follows_top_level
+
+
+def _arm(reference: "ref[CodeType]") -> None:
+    """Setting the events anew brings back those that were disabled, for this tool and this code alone."""
+    if code := reference():
+        _monitoring.set_local_events(_TOOL, code, 0)
+        _monitoring.set_local_events(_TOOL, code, _monitoring.events.INSTRUCTION)
+
+
+def _first_start(user_code: UserCode, code: CodeType) -> None:
+    if id(code) not in _expected and code.co_name == "<module>" and user_code.load(code.co_filename):
+        _expect(code, follows_top_level(code.co_filename))
+    if id(code) not in _expected or id(code) in _points:
+        return
+    reference, is_followed = _expected[id(code)]
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            _expect(inner, is_followed)
+    points = _points[id(code)] = {}
+    if has_sites(code) and (is_followed or code.co_flags & IS_FUNCTION):
+        points |= points_of(code)
+        rearm = partial(_arm, reference)
+        for point in points.values():
+            point.rearm = rearm
+        rearm()
+
+
+def follow_by_monitoring(user_code: UserCode) -> None:
+    events, disable, get_frame = _monitoring.events, _monitoring.DISABLE, sys._getframe
+    first_start = guarded("The lines of a function are not followed", _first_start)
+
+    def on_start(code: CodeType, offset: int, expected: Container[int] = _expected) -> object:
+        if code.co_name == "<module>" or id(code) in expected:
+            first_start(user_code, code)
+        return disable
+
+    def on_instruction(code: CodeType, offset: int, points: dict[int, dict[int, Point]] = _points) -> object:
+        point = points[id(code)].get(offset)
+        try:
+            return None if point and point.reached(get_frame(1)) else disable
+        except BaseException as error:
+            drop_own_entries(error)
+            raise
+
+    def stop() -> None:
+        _monitoring.set_events(_TOOL, 0)
+        for event in (events.PY_START, events.INSTRUCTION):
+            _monitoring.register_callback(_TOOL, event, None)
+
+    door(on_start.__code__)
+    door(on_instruction.__code__)
+    _monitoring.use_tool_id(_TOOL, "memstep")
+    _monitoring.register_callback(_TOOL, events.PY_START, on_start)
+    _monitoring.register_callback(_TOOL, events.INSTRUCTION, on_instruction)
+    _monitoring.set_events(_TOOL, events.PY_START)
+    hooks.MONITORING.undone_by(stop)
+    atexit.register(stop)  # Before Python takes the probe's own modules apart.
+
+
+def hear_errors(listener: Callable[[CodeType, int, BaseException], None] | None) -> None:
+    """`listener` is called from the frame that an error has reached. None ends that."""
+    others = _monitoring.get_events(_TOOL) & ~_monitoring.events.RAISE
+    _monitoring.register_callback(_TOOL, _monitoring.events.RAISE, listener)
+    _monitoring.set_events(_TOOL, others | (_monitoring.events.RAISE if listener else 0))

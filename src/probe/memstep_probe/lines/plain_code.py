@@ -1,0 +1,45 @@
+"""Gives `function.__code__` without its tripwires to whatever compiles, hashes or pickles a function."""
+
+import ctypes
+import gc
+import sys
+from types import FrameType, FunctionType
+from typing import Any
+
+from ..runtime.frames import TOOL_MODULES, module_name
+from ..runtime.guard import entry_point
+from .rewriting import plain_code_of
+
+# These match a function's code with that of running frames.
+_FRAME_TOOLS = ("torch._dynamo", "line_profiler", "pysnooper", "snoop", "pytorch_memlab", "memory_profiler", "bdb")
+_running_code: Any = vars(FunctionType)["__code__"]
+
+
+def _wants_plain_code(reader: FrameType) -> bool:
+    """A reader that does not spell the attribute is written in C, as a compiler's guard is, and sees what runs."""
+    names = (*reader.f_code.co_names, *(each for each in reader.f_code.co_consts if type(each) is str))
+    is_tool = module_name(reader).startswith((*_FRAME_TOOLS, *TOOL_MODULES))
+    return "__code__" in names and "f_code" not in names and not is_tool
+
+
+class _CodeAttribute:
+    def __get__(self, function: FunctionType | None, owner: object = None, running: Any = _running_code) -> Any:
+        if function is None:
+            return running
+        code = running.__get__(function)
+        constants = code.co_consts
+        if constants and constants[-1].__class__.__name__ == "Tripwire":
+            reader = sys._getframe().f_back
+            if reader and _wants_plain_code(reader):
+                return plain_code_of(code)
+        return code
+
+    __set__ = staticmethod(_running_code.__set__)
+    __delete__ = staticmethod(_running_code.__delete__)
+
+
+def show_plain_code() -> None:
+    entry_point(_CodeAttribute.__get__.__code__)
+    # A built-in type refuses `setattr`, so this writes to the dictionary behind its view.
+    gc.get_referents(vars(FunctionType))[0]["__code__"] = _CodeAttribute()
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(FunctionType))

@@ -1,1 +1,0 @@
-"""Finds the training loop, whoever owns it."""

@@ -1,1 +1,0 @@
-"""Reads PyTorch's allocators without allocating, initialising or resetting anything."""

@@ -1,0 +1,36 @@
+"""The two ways in which a scanned program ends, between two iterations."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from types import FrameType
+
+from ...runtime import process, records
+from ...runtime.frames import module_name, stack
+
+_POLL_SECONDS = 0.5
+
+
+def wait_to_be_killed(frame: FrameType) -> None:
+    """Memstep then ends the whole tree of processes, so that nothing acts on a half-trained model."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):
+            stream.flush()  # type: ignore[union-attr]
+    records.write("held")
+    while os.path.isdir(records.folder() or ""):  # The folder goes when Memstep does.
+        time.sleep(_POLL_SECONDS)
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+class _EndOfPoolTask(SystemExit, Exception):
+    """A pool hands only an `Exception` to its parent, and waits for ever for a worker that has exited."""
+
+
+def raise_exit(frame: FrameType) -> None:
+    """SystemExit runs `finally` blocks and atexit, and passes `except Exception`."""
+    is_worker = process.worker_index is not None
+    if is_worker and any(module_name(each) == "multiprocessing.pool" for each in stack(frame)):
+        raise _EndOfPoolTask(0)
+    raise SystemExit(0)

@@ -1,0 +1,205 @@
+"""Watches one loop: compares live memory at the same point of its iterations, and looks for holders of what grows."""
+
+from collections.abc import Callable
+from types import FrameType
+
+from ...advice.statements import Statements
+from ...ledger.collected import CollectedBytes
+from ...ledger.ledgers import Ledgers
+from ...lines.sites import Moment
+from ...runtime.budgets import SCAN_CHECKS, STEPS_FOR_A_CHECK, STEPS_FOR_AN_ALLOCATION, Budget, effort, progress
+from ...runtime.frames import stack
+from ...runtime.garbage import no_automatic_collection
+from ...runtime.records import Record
+from ...runtime.usercode import Place, place_record
+from ...ticks.hidden import HiddenEpochs
+from ...ticks.loop import Loop
+from ...ticks.training import Training, trained
+from .collector import Collector
+from .cycles import CycleExplainer
+from .growth import DeviceGrowth
+from .pace import LoopPace
+from .searches import HolderSearches
+from .series import Series
+
+_ITERATIONS_ALWAYS_CHECKED = 24
+# However slow the machine, the last sixteenth of the run at most goes unchecked.
+_LONGEST_UNCHECKED_SHARE = 1 / 16
+_RISES_BEFORE_A_FALL_MATTERS = 4
+_RARE_RISES_CHECKED = 100
+
+
+class Watch:
+    def __init__(
+        self,
+        loop: Loop,
+        frame: FrameType,
+        ledgers: Ledgers,
+        collector: Collector,
+        skip: int,
+        resident_bytes: Callable[[], int | None],
+    ) -> None:
+        self.loop = loop
+        self._ledgers, self._follower, self._devices = ledgers, ledgers.follower, ledgers.devices
+        self._resident_bytes = resident_bytes
+        self._collector = collector
+        self._first_iteration = self.completed = max(0, loop.passes - 1)
+        # Two iterations fill the series of old blocks, however warm the program is.
+        self.settled_at = max(skip, self.completed + 2)
+        self._checked_at = self.completed
+        self._growth: list[DeviceGrowth] = []
+        self._resident = Series()
+        self._allocations = sum(source.allocations() for source in self._devices.known)
+        self._collected = CollectedBytes(self._devices)
+        self._collections_at_start = collector.program_collections
+        self._budget = Budget(SCAN_CHECKS)
+        self._total_bytes = self._highest_bytes = 0
+        self._rare_rises = self._rare_rise_at = 0
+        self.levels: dict[str, int] = {}
+        """Allocated bytes as this iteration began."""
+        self._before_backward: dict[str, int] = {}
+        self._rises = 0
+        self._first_starts = self._starts = loop.starts
+        self._outer_passes = loop.outermost.passes
+        self._outer_pass_ends: list[int] = []
+        self._framework_epochs = HiddenEpochs()
+        self._gaps_at_start = self._follower.gaps
+        self._gaps_at_check: int | None = None
+        self._pace = LoopPace(self._follower)
+        statements = Statements(lambda: {site.place for site in self._follower.hits if site.moment is Moment.LINE})
+        self._searches = HolderSearches(loop, statements, collector)
+        self._cycles = CycleExplainer(statements)
+        ledgers.open(self, insists=True)
+        ledgers.settle()
+        ledgers.begin_iteration(self.completed + 1)
+        self._follower.start(self._pace, frame)
+        self._listen(True)
+
+    def _listen(self, wanted: bool) -> None:
+        self._follower.line_ended.listen(self._searches.line_ended, wanted)
+        self._follower.site_reached.listen(self._pace.site_reached, wanted)
+        trained.listen(self._on_training, wanted)
+
+    def iteration(self, frame: FrameType) -> bool:
+        """Returns whether there is news to report."""
+        with self._follower.deaf():
+            allocations = sum(source.allocations() for source in self._devices.known)
+            progress.steps += STEPS_FOR_AN_ALLOCATION * (allocations - self._allocations)
+            self._allocations = allocations
+            levels, checked_at = self._devices.allocated(), self._checked_at
+            news = self._end_iteration(frame, sum(levels.values()))
+            # A check collects garbage, which may lower them.
+            self._note_levels(levels if self._checked_at == checked_at else self._devices.allocated())
+            self._pace.iteration_began(frame)
+        return news
+
+    def _on_training(self, sign: Training, frame: FrameType) -> None:
+        for name, level in self._devices.allocated().items() if sign is Training.BACKWARD else ():
+            self._before_backward[name] = max(level, self._before_backward.get(name, 0))
+
+    def _note_levels(self, levels: dict[str, int]) -> None:
+        for growth in self._growth:
+            name = growth.ledger.source.name
+            if name in self._before_backward and name in self.levels:
+                growth.before_backward.add(self.completed, self._before_backward[name] - self.levels[name])
+        self.levels, self._before_backward = levels, {}
+
+    def _end_iteration(self, frame: FrameType, total_bytes: int) -> bool:
+        loop = self.loop
+        if loop.passes - 1 <= self.completed:
+            return False
+        running = self._follower.running
+        if running:
+            self._follower.line_ended(running)
+        self._searches.iteration_ended()
+        self.completed = loop.passes - 1
+        framework_epoch_ended = loop.framework_call is not None and self._framework_epochs.ended(frame)
+        loop.starts += framework_epoch_ended
+        if (loop.outermost.passes != self._outer_passes) if loop.outer else framework_epoch_ended:
+            self._outer_passes = loop.outermost.passes
+            self._outer_pass_ends = [*self._outer_pass_ends[-15:], self.completed]
+        past_an_epoch = bool(self._outer_pass_ends) and self.completed == self._outer_pass_ends[-1] + 2
+        is_due = self._check_is_due(total_bytes) or past_an_epoch
+        if is_due:
+            # An automatic collection would free garbage before its lines have been noted.
+            with self._budget.spending(), no_automatic_collection():
+                self._check()
+        self._ledgers.begin_iteration(self.completed + 1)
+        looked = is_due and self._searches.look_if_due(
+            self._growth, list(stack(frame)), self.completed, self.settled_at, past_an_epoch
+        )
+        return looked or past_an_epoch
+
+    def _check_is_due(self, total: int) -> bool:
+        """Beyond the budget, it must not miss a list that is cleared, or a rise that comes only now and then."""
+        fell = total < self._total_bytes and self._rises >= _RISES_BEFORE_A_FALL_MATTERS
+        self._rises = self._rises + 1 if total > self._total_bytes else 0
+        if total > self._highest_bytes and self._rises == 1 and self._rare_rises < _RARE_RISES_CHECKED:
+            self._rare_rises, self._rare_rise_at = self._rare_rises + 1, self.completed
+        self._total_bytes, self._highest_bytes = total, max(total, self._highest_bytes)
+        restarted = self.loop.starts != self._starts
+        self._starts = self.loop.starts
+        watched = self.completed - self._first_iteration
+        overdue = self.completed - self._checked_at > watched * _LONGEST_UNCHECKED_SHARE
+        rose = self.completed <= self._rare_rise_at + 1  # Its blocks are old an iteration later.
+        return watched <= _ITERATIONS_ALWAYS_CHECKED or overdue or fell or rose or restarted or self._budget.allows()
+
+    def _update(self, running: Place | None = None) -> None:
+        self._ledgers.update(running)
+        self._growth += map(DeviceGrowth, self._ledgers.all[len(self._growth) :])
+
+    def _check(self) -> None:
+        self._update()
+        self._collect_garbage()
+        effort.steps += STEPS_FOR_A_CHECK
+        followed = self._gaps_at_check == self._follower.gaps and self.completed == self._checked_at + 1
+        for growth in self._growth:
+            growth.add_point(self.completed, followed)
+        self._checked_at, self._gaps_at_check = self.completed, self._follower.gaps if self._follower.running else None
+        if (resident := self._resident_bytes()) is not None:
+            in_tensors = sum(source.allocated() for source in self._devices.known if source.is_in_host_memory)
+            self._resident.add(self.completed, resident - in_tensors)
+
+    def _collect_garbage(self) -> None:
+        collected_earlier = self._collected.take()
+        has_cycle = any(growth.garbage.new_highs for growth in self._growth)
+        self._collector.collect(self._cycles.explain if has_cycle and self._cycles.wants_garbage else None)
+        if self._collected.take() or collected_earlier:
+            before = [growth.ledger.bytes_by_line() for growth in self._growth]
+            self._update()
+            for growth, earlier in zip(self._growth, before, strict=False):
+                name = growth.ledger.source.name
+                growth.add_garbage(earlier - growth.ledger.bytes_by_line(), collected_earlier.get(name, 0))
+
+    def look_now(self, frames: list[FrameType], dying: bool) -> None:
+        with self._follower.deaf():
+            self._update(self._follower.running)
+            settled_at = self._first_iteration + 1 if dying else self.settled_at
+            self._searches.look_at_all(self._growth, frames, self.completed, settled_at)
+
+    def evidence(self) -> Record:
+        collections = self._collector.program_collections - self._collections_at_start
+        return {
+            "loop": place_record(self.loop.place),
+            "work": self.loop.work.name.lower(),
+            "started": self.loop.passes,
+            "watchedFrom": self._first_iteration,
+            "settledAt": self.settled_at,
+            "checkedAt": self._checked_at,
+            "epochsEnded": self.loop.starts - self._first_starts,
+            "outerPassEnds": self._outer_pass_ends,
+            "validationRan": self._pace.validation_ran,
+            "programCollections": collections,
+            "resident": self._resident.points,
+            "devices": [growth.record(by_line=self._follower.gaps == self._gaps_at_start) for growth in self._growth],
+            "unreadable": self._devices.unreadable,
+            "cycle": self._cycles.explanation,
+            **self._searches.record(),
+        }
+
+    def close(self) -> None:
+        self._listen(False)
+        self._ledgers.close(self)
+        self._follower.stop()
+        self._searches.close()
+        self._collected.stop()

@@ -1,0 +1,39 @@
+"""What the probe does as its process ends. A forked worker ends without atexit, so it calls `run` itself."""
+
+import atexit
+import os
+from collections.abc import Callable
+from typing import NoReturn
+
+from . import hooks
+from .guard import guarded
+
+_actions: list[Callable[[], None]] = []
+
+
+def register(what_is_lost: str, action: Callable[[], None]) -> None:
+    """As with atexit, the last to be registered runs first."""
+    _actions.append(guarded(what_is_lost, action))
+
+
+def run() -> None:
+    while _actions:
+        _actions.pop()()
+
+
+def forget() -> None:
+    _actions.clear()
+
+
+def _exit(plain: Callable[[int], NoReturn], status: int) -> NoReturn:
+    try:
+        run()
+    finally:
+        plain(status)
+
+
+def run_at_any_exit() -> None:
+    """Programs call `os._exit` to get past a library that hangs at shutdown."""
+    atexit.register(run)
+    hooks.EXITS.wrap(os, "_exit", _exit)
+    os._exit.__module__ = "os"  # Where pickle will look for it.

@@ -1,0 +1,64 @@
+"""Looks at running frames without prolonging the life of their variables."""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import FrameType, TracebackType
+from typing import Any
+
+TOOL_MODULES = ("memstep_probe", "_pydev", "pydevd", "debugpy")
+"""How the names of Memstep's modules and the debugger's begin."""
+
+IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
+_UNSHARED_REFERENCES = 3  # The frame's, our variable's, and getrefcount's argument.
+_thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
+
+
+def stack(frame: FrameType | None) -> Iterator[FrameType]:
+    """From `frame` outwards."""
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def module_name(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def release_locals(frame: FrameType) -> None:
+    """Before Python 3.13, reading `f_locals` leaves a copy in the frame, which keeps deleted variables alive."""
+    code = frame.f_code
+    if sys.version_info >= (3, 13) or not code.co_flags & IS_FUNCTION:
+        return
+    snapshot = frame.f_locals
+    if sys.getrefcount(snapshot) > _UNSHARED_REFERENCES:
+        return  # The program holds it, from `locals()`.
+    # Marks the copy as written back. Otherwise a tracer would write back its gaps, and delete the variables.
+    ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+    for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+        snapshot.pop(name, None)
+
+
+def variables(frame: FrameType) -> dict[str, Any]:
+    copy = dict(frame.f_locals)
+    release_locals(frame)
+    return copy
+
+
+def frames_of(raised_through: TracebackType | None) -> list[FrameType]:
+    """Innermost first. A traceback keeps its frames, and with them the memory."""
+    frames = []
+    while raised_through:
+        frames.append(raised_through.tb_frame)
+        raised_through = raised_through.tb_next
+    return frames[::-1]
+
+
+def suspend_tracing() -> Callable[[], object] | None:
+    """Hides what this thread runs from debuggers and profilers, until the result is called. Python 3.10 cannot."""
+    if sys.version_info < (3, 11):
+        return None
+    state = ctypes.c_void_p(_thread_state())
+    ctypes.pythonapi.PyThreadState_EnterTracing(state)
+    return partial(ctypes.pythonapi.PyThreadState_LeaveTracing, state)

@@ -1,0 +1,190 @@
+"""The one list of what Memstep changes in a process. `memstep doctor --hooks` and docs/hooks.md print it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from .guard import drop_own_entries, entry_point
+
+_ABSENT = object()
+_undoing: list[Callable[[], object]] = []
+ALL: "list[Hook]" = []
+
+
+class Hook:
+    def __init__(
+        self,
+        target: str,
+        reason: str,
+        versions: str = "any Python",
+        modes: str = "run scan debug",
+        undo: str = "The original is put back.",
+    ) -> None:
+        self.record = {"target": target, "modes": modes.split(), "versions": versions, "reason": reason, "undo": undo}
+        ALL.append(self)
+
+    def undone_by(self, undo: Callable[[], object]) -> None:
+        _undoing.append(undo)
+
+    def replace(self, owner: Any, name: str, replacement: object) -> None:
+        earlier = vars(owner).get(name, _ABSENT)
+
+        def restore() -> None:
+            if vars(owner).get(name) is not replacement:
+                return  # The program has put its own on top, which may call ours.
+            if earlier is _ABSENT:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, earlier)
+
+        setattr(owner, name, replacement)
+        self.undone_by(restore)
+
+    def wrap(self, owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+        """`wrapper` gets the original before its arguments. It passes for it, and so pickles and prints as it does."""
+        plain = getattr(owner, name)
+
+        def wrapped(*arguments: Any, **options: Any) -> Any:
+            try:
+                return wrapper(plain, *arguments, **options)
+            except BaseException as error:
+                drop_own_entries(error)
+                raise
+
+        self.replace(owner, name, functools.wraps(plain)(wrapped))
+        entry_point(wrapped.__code__)
+
+    def add(self, items: list[Any], item: object, first: bool = False) -> None:
+        items.insert(0 if first else len(items), item)
+        self.undone_by(lambda: item in items and items.remove(item))  # type: ignore[func-returns-value]
+
+
+def undo_all() -> None:
+    """For a child process that is not measured."""
+    while _undoing:
+        _undoing.pop()()
+
+
+_OLD_PYTHON, _NEW_PYTHON = "Python 3.10 and 3.11", "Python 3.12 and later"
+_TORCH, _DEBUGPY = "PyTorch 2.0 and later", "the bundled debugpy"
+_STAYS = "It stays, and does nothing."
+
+ENVIRONMENT = Hook(
+    "PYTHONPATH, MEMSTEP_PROBE",
+    "Start the probe in the program, and in the Python processes that it starts.",
+    undo="The debugger restores both before the program runs. Otherwise they stay.",
+)
+IMPORTS = Hook("sys.meta_path", "Sees libraries load. It finds no module itself.", undo="The finder is removed.")
+EXITS = Hook("atexit, os._exit", "Write the last records, however the program ends.")
+SIGNALS = Hook(
+    "_signal.signal, _signal.getsignal",
+    "A handler waits until the probe has finished a reading, so that what it raises reaches the program.",
+    undo="The program's handlers are set directly again.",
+)
+COLLECTIONS = Hook("gc.callbacks", "Measures what the garbage collector frees.", undo="The callback is removed.")
+FREEZING = Hook(
+    "gc.freeze, gc.unfreeze, gc.get_freeze_count, gc.get_objects, gc.get_referrers",
+    "A scan freezes old objects, so that its collections are quick. The program sees them as it would unfrozen.",
+    modes="scan debug",
+)
+FORKS = Hook("os.register_at_fork", "Keeps a forked child out of its parent's records.", undo=_STAYS)
+WORKERS = Hook(
+    "multiprocessing.process.BaseProcess._bootstrap", "Measures a worker as a process of its own.", modes="run scan"
+)
+WRITER = Hook(
+    "a thread", "Writes the recording twice a second.", modes="run debug", undo="A forked child does not inherit it."
+)
+MODEL_CALLS = Hook(
+    "sys.setprofile",
+    "Sees whether a loop calls a model. It is set only when the program has no profile function.",
+    undo="It removes itself at the first such call, or after 20,000 others.",
+)
+
+MONITORING = Hook(
+    "sys.monitoring, tool 4", "Reports the lines of your own code.", _NEW_PYTHON, undo="Its events are turned off."
+)
+LOADING = Hook(
+    "importlib.machinery.SourceFileLoader.get_code, runpy.compile",
+    "Add a report before each statement of your own code. Files and bytecode caches keep the plain code.",
+    _OLD_PYTHON,
+    undo="The originals are put back. Code that has been loaded reports to nobody.",
+)
+MAIN_SCRIPT = Hook(
+    "sys.path_hooks, runpy._run_module_as_main",
+    "Do the same for the script on the command line.",
+    _OLD_PYTHON,
+    "run scan",
+    "Both are restored before the script's first line.",
+)
+PLAIN_CODE = Hook(
+    "types.FunctionType.__code__",
+    "Gives the plain code to whatever compiles, hashes or pickles a function.",
+    _OLD_PYTHON,
+    undo="It stays, since the code that it hides does.",
+)
+PDB = Hook("bdb.Bdb.dispatch_call", "Keeps pdb's steps out of the probe.")
+
+TORCH_CPU = Hook(
+    "libc10's memory reporter",
+    "Counts CPU tensors. On x86-64 Linux two of its calls are redirected. Elsewhere a flag is set.",
+    _TORCH,
+    undo="The calls are restored, or the flag is cleared.",
+)
+TORCH_HISTORY = Hook(
+    "torch._C._cuda_record_memory_history, torch._C._cuda_record_memory_history_legacy",
+    "Memstep turns the allocator's history on for a while, and hands it over when the program asks for it.",
+    _TORCH,
+)
+TORCH_PEAK_RESETS = Hook(
+    "torch._C._cuda_resetPeakMemoryStats", "Notices when the program resets its peak. Memstep never does.", _TORCH
+)
+TORCH_OUT_OF_MEMORY = Hook(
+    "torch._C._cuda_attach_out_of_memory_observer",
+    "Accounts for memory when a request fails, while temporaries are alive.",
+    _TORCH,
+    undo=_STAYS,
+)
+TORCH_BACKWARD = Hook("torch.autograd._make_grads", "Finds the training loop by its backward passes.", _TORCH)
+TORCH_STEP = Hook(
+    "torch.optim.optimizer.register_optimizer_step_post_hook",
+    "Finds the training loop by its optimizer's steps.",
+    _TORCH,
+    undo="The hook is removed.",
+)
+TORCH_COMPILE = Hook(
+    "torch._dynamo.utils.common_constant_types, torch._dynamo.eval_frame.skip_code",
+    "Keep the probe out of compiled graphs.",
+    _TORCH,
+    undo="They stay, and concern only the probe's own code.",
+)
+TORCH_SAVED_HOOKS = Hook(
+    "torch.autograd.graph.saved_tensors_hooks.__enter__",
+    "Notices when looking at a saved tensor would run the program's hook.",
+    "PyTorch that shows saved tensors only by unpacking them",
+)
+TORCH_PRINTING = Hook(
+    "torch._tensor_str._str", "Shows a tensor in the Variables view without allocating.", _TORCH, "debug"
+)
+JAX_GRADIENT = Hook("jax._src.api._check_scalar", "Finds the training loop by its gradients.", "JAX 0.4 and later")
+
+DEBUGGER_STOPS = Hook(
+    "pydevd.PyDB",
+    "Measures at stops and resumes, hides the probe's frames, and drops the debugger's references to variables.",
+    _DEBUGPY,
+    "debug",
+)
+DEBUGGER_VIEWS = Hook(
+    "pydevd's lists of frames and variables",
+    "Show the line that caused a memory stop, and a tensor's attributes without making tensors.",
+    _DEBUGPY,
+    "debug",
+)
+DEBUGGER_SPEED = Hook(
+    "pydevd's tracer, queues and socket", "Pass over library calls, and answer without delay.", _DEBUGPY, "debug"
+)
+FAILING_LINE = Hook(
+    "the trace function of one frame, or sys.monitoring's RAISE",
+    "Stops where an out-of-memory error reaches your code.",
+    modes="debug",
+    undo="It removes itself at its first event.",
+)

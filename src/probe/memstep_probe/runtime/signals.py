@@ -1,0 +1,59 @@
+"""Runs the program's signal handlers in the program's own frames, and never in the middle of a reading."""
+
+import _signal  # type: ignore[import-not-found]
+import _thread
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from . import hooks
+from .frames import stack
+from .guard import doors, drop_own_entries, entry_point
+
+
+def _resent_when_dropped(number: int) -> object:
+    """Its finalizer is written in C, so the handler cannot start inside it."""
+    return type("PendingSignal", (), {"__del__": staticmethod(partial(_thread.interrupt_main, number))})()  # type: ignore[arg-type]
+
+
+class _Handler:
+    def __init__(self, programs: Callable[[int, FrameType | None], object]) -> None:
+        self.programs = programs
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        if at_work := [each for each in stack(frame) if each.f_code in doors]:
+            name = f"signal {number}"
+            if name not in at_work[-1].f_locals:
+                at_work[-1].f_locals[name] = _resent_when_dropped(number)
+            return
+        try:
+            self.programs(number, frame)
+        except BaseException as error:
+            drop_own_entries(error)
+            raise
+
+
+def _as_set(handler: object) -> object:
+    return handler.programs if type(handler) is _Handler else handler
+
+
+def _waiting(handler: Any) -> object:
+    # asyncio's does nothing. Its loop reads signals from a pipe, where one that is sent again would count twice.
+    is_plain = not callable(handler) or getattr(handler, "__name__", "") == "_sighandler_noop"
+    return handler if is_plain else _Handler(handler)
+
+
+def hold_back_handlers() -> None:
+    set_handler, get_handler = _signal.signal, _signal.getsignal
+
+    def set_all(convert: Callable[[Any], object]) -> None:
+        for number in _signal.valid_signals():
+            if callable(handler := get_handler(number)):
+                set_handler(number, convert(handler))
+
+    entry_point(_Handler.__call__.__code__)
+    set_all(_waiting)
+    hooks.SIGNALS.undone_by(partial(set_all, _as_set))
+    hooks.SIGNALS.wrap(_signal, "signal", lambda plain, number, handler: _as_set(plain(number, _waiting(handler))))
+    hooks.SIGNALS.wrap(_signal, "getsignal", lambda plain, number: _as_set(plain(number)))

@@ -1,0 +1,59 @@
+"""What the lower layers ask of a framework. Each answers what it can."""
+
+import sys
+from types import FrameType
+from typing import Any
+
+
+class Traits:
+    def __init__(self, module: str, labels: dict[str, str]) -> None:
+        self.module = module
+        self.labels = labels
+        """The name to show for each version that a recording notes, by the attribute that has it."""
+
+    shows_model_calls = False
+
+    def rank_in_group(self) -> int | None:
+        """None unless several processes work as one."""
+        return None
+
+    def index_of_worker(self, process: Any) -> int | None:
+        """Of a `multiprocessing.Process` that the framework has started."""
+        return None
+
+    def only_loads_data(self, process: Any) -> bool:
+        return False
+
+    def is_model_call(self, frame: FrameType) -> bool:
+        return False
+
+    def waits_for_backward(self, frame: FrameType) -> bool:
+        """Whether a thread with no frames of its own may be working for this frame."""
+        return False
+
+    def gradients_are_off(self) -> bool:
+        return False
+
+    def may_yet_differentiate(self) -> bool:
+        return False
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        return False
+
+
+known_frameworks: list[Traits] = []
+
+
+def loaded_frameworks() -> list[Traits]:
+    return [each for each in known_frameworks if each.module in sys.modules]
+
+
+def out_of_memory_in(error: BaseException | None) -> BaseException | None:
+    """The error itself, or the one that it was raised from."""
+    seen: set[int] = set()
+    while error is not None and id(error) not in seen:
+        if isinstance(error, MemoryError) or any(each.is_out_of_memory(error) for each in loaded_frameworks()):
+            return error
+        seen.add(id(error))
+        error = error.__cause__
+    return None

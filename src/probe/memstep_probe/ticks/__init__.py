@@ -1,0 +1,1 @@
+"""What repeats in a program: finds its training loop, whoever owns it."""
