@@ -6,6 +6,17 @@ export function fit(text: string, width = SOURCE_COLUMNS): string {
   return text.length > width ? `${text.slice(0, width - 1)}…` : text;
 }
 
+/** Breaks between words. One that is longer than `width` gets a line to itself. */
+export function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.split(/\s+/)) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + 1 + word.length <= width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}
+
 /** Aligns cells, which may be painted: the first `textColumns` to the left, and the rest to the right. */
 export function columns(rows: string[][], textColumns: number): string[] {
   const widthOf = (cell = "") => stripVTControlCharacters(cell).length;
