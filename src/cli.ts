@@ -9,6 +9,7 @@ import { runCommand } from "./terminal/runCommand";
 import { scanCommand } from "./terminal/scanCommand";
 import { stepsCommand } from "./terminal/stepsCommand";
 import { remark } from "./terminal/style";
+import { watchdogCommand } from "./terminal/watchdogCommand";
 
 const COULD_NOT_RUN = 2;
 const HELP = `
@@ -33,6 +34,7 @@ const memstep = new Command("memstep")
 for (const command of [scanCommand, runCommand, stepsCommand, reportCommand, compareCommand, doctorCommand]) {
   memstep.addCommand(command(__dirname).exitOverride());
 }
+memstep.addCommand(watchdogCommand().exitOverride(), { hidden: true });
 
 memstep.parseAsync().catch((error: Error) => {
   if (error instanceof UserError) remark(error.message);

@@ -23,6 +23,10 @@ export interface Launch {
   adapter?: AdapterLaunch;
 }
 
+/** How Memstep ends a program. After `kill` none of its code runs; `exit` lets it clean up. */
+export const PROGRAM_ENDS = ["kill", "exit"] as const;
+export type ProgramEnd = (typeof PROGRAM_ENDS)[number];
+
 export interface AdapterLaunch {
   /** Picks the sampler: `julia`, `lua-local`, one from settings, or any other name for the driver's figure. */
   type: string;

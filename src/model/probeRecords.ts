@@ -16,5 +16,7 @@ export interface Reading {
 export type ProbeRecord =
   | Exclude<Entry, { type: "start" | "sample" | "scanProgress" | "scan" | "end" }>
   | ({ type: "evidence" } & Evidence)
+  /** Its scan is over and its output is flushed. It waits, between two iterations, to be killed. */
+  | { type: "held" }
   /** A step ran the program's last line. */
   | { type: "exit"; devices: Reading[] };

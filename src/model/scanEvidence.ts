@@ -118,3 +118,8 @@ export interface Evidence {
   /** Running sums that keep a graph. */
   accumulators: { text: string; place: Place; fix: FixEvidence | null }[];
 }
+
+/** Whether the scan ended while the loop had more to do. */
+export function wasCutShort({ ending }: Evidence): boolean {
+  return ending === "told" || ending === "time" || ending === "iterations";
+}

@@ -1,3 +1,4 @@
+import type { ProgramEnd } from "./launch";
 import type { Parts, Role } from "./inventory";
 import type { Place } from "./place";
 
@@ -116,4 +117,6 @@ export interface ScanOptions {
   toEnd?: boolean;
   /** Lets the program run on after the scan. */
   keepRunning?: boolean;
+  /** How the program is ended when the scan is over; `kill` by default. `keepRunning` overrules it. */
+  end?: ProgramEnd;
 }

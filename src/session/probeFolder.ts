@@ -6,31 +6,36 @@ import type { ProbeRecord } from "../model/probeRecords";
 import { LineTail } from "./files/lineTail";
 import type { Environment } from "./launch/interpreter";
 import type { ResolvedLaunch } from "./launch/resolveLaunch";
-import { startWatchdog } from "./launch/watchdog";
+import { startWatchdog, type Watchdog } from "./launch/watchdog";
 
 const POLL_MS = 15;
 
 /** The private folder in which each of the program's processes appends to a record file of its own. */
 export class ProbeFolder {
   readonly path = mkdtempSync(join(tmpdir(), "memstep-"));
-  readonly watchdog = startWatchdog(this.path);
+  readonly watchdog: Watchdog;
   private readonly tails = new Map<string, LineTail>();
   private readonly undelivered: [pid: number, line: string][] = [];
   private readonly timer = setInterval(() => this.drain(), POLL_MS);
 
-  constructor(private readonly onRecord: (record: ProbeRecord, pid: number) => void) {}
+  constructor(
+    private readonly distDir: string,
+    private readonly onRecord: (record: ProbeRecord, pid: number) => void,
+  ) {
+    this.watchdog = startWatchdog(distDir, this.path);
+  }
 
   /** The variables that make a Python load the probe. */
-  environment(distDir: string, launch: Launch, resolved: ResolvedLaunch, settings: object): Environment {
+  environment(launch: Launch, resolved: ResolvedLaunch, settings: object): Environment {
     const { cwd, env } = resolved;
-    const PYTHONPATH = [join(distDir, "probe"), env.PYTHONPATH].filter(Boolean).join(delimiter);
+    const PYTHONPATH = [join(this.distDir, "probe"), env.PYTHONPATH].filter(Boolean).join(delimiter);
     const absolute = (paths: string[] = []) => paths.map((path) => resolve(cwd, path));
     const MEMSTEP_PROBE = JSON.stringify({
       ...settings,
       folder: this.path,
       // The script is the user's own wherever it lies.
       include: absolute([...(launch.include ?? []), ...(resolved.program ? [resolved.program] : [])]),
-      exclude: [...absolute(launch.exclude), join(distDir, "debugpy")],
+      exclude: [...absolute(launch.exclude), join(this.distDir, "debugpy")],
       userPythonPath: env.PYTHONPATH ?? null,
     });
     return { PYTHONPATH, MEMSTEP_PROBE };

@@ -14,6 +14,7 @@ export async function recordRun(run: {
   output: Output;
   /** Spends more on learning which line a rise of the floor is owed to. */
   namesGrowth?: boolean;
+  sharesGroup?: boolean;
 }): Promise<Program> {
   const { launch, recorder } = run;
   const resolved = await resolveLaunch(launch);
@@ -23,6 +24,7 @@ export async function recordRun(run: {
   const program = await startProgram({
     ...run,
     resolved,
+    end: "exit",
     probeSettings: { mode: "run", everyLine: launch.everyLine, namesGrowth: run.namesGrowth },
     onRecord(record, pid) {
       sources.onRecord(record);

@@ -3,7 +3,7 @@ import { findingHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import { placeLabel } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
-import type { Evidence } from "../model/scanEvidence";
+import { wasCutShort, type Evidence } from "../model/scanEvidence";
 import type { ScanOptions, ScanProgress, ScanReport } from "../model/scanReport";
 import type { Recorder } from "./recorder";
 import type { Sources } from "./sources";
@@ -18,8 +18,6 @@ export function probeScanOptions(options: ScanOptions): ScanOptions {
     maxSeconds: options.toEnd ? undefined : (options.maxSeconds ?? (unlimited ? undefined : DEFAULT_SECONDS)),
   };
 }
-
-const wasCutShort = ({ ending }: Evidence) => ending === "told" || ending === "time" || ending === "iterations";
 
 /** Follows a scan's evidence: records progress and provisional reports, and says when enough has been seen. */
 export class ScanMonitor {

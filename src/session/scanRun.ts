@@ -1,8 +1,10 @@
-import type { Launch } from "../model/launch";
+import type { Launch, ProgramEnd } from "../model/launch";
 import { FORMAT_VERSION } from "../model/recording";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
+import { HeldProcesses } from "./heldProcesses";
+import { endTree, letOutputDrain } from "./launch/endTree";
 import { atMost, onAbort } from "./launch/processes";
-import { startProgram, type Exit, type Output } from "./launch/program";
+import { startProgram, type Exit, type Output, type Program } from "./launch/program";
 import { resolveLaunch } from "./launch/resolveLaunch";
 import type { Recorder } from "./recorder";
 import { RunEntries } from "./runEntries";
@@ -22,10 +24,25 @@ export interface ScanRunOptions {
   signal: AbortSignal;
   /** Ends the program wherever it is. */
   stopProgram?: AbortSignal;
+  onStart?(program: Program): void;
 }
 
 function failureOf({ code, signal }: Exit): string | null {
   return signal ? `was ended by ${signal}` : code ? `exited with code ${code}` : null;
+}
+
+/** Ends a program whose scan is over, once it has held still or has had its time to exit. */
+async function endScannedProgram(program: Program, held: HeldProcesses, end: ProgramEnd): Promise<void> {
+  const { tree, exited } = program;
+  if (end === "kill") {
+    await held.allHeld(tree);
+    await letOutputDrain(tree);
+  } else {
+    tree.members(); // Seen while they have their parents, helpers are known afterwards too.
+    await atMost(SHUTDOWN_MS, exited);
+  }
+  await program.end();
+  await endTree(tree, end); // What has outlived a first process that ended by itself.
 }
 
 /** Runs the program without a debugger and scans it. With `keepRunning`, resolves while the program runs on. */
@@ -37,40 +54,43 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
   const sources = new Sources(recorder);
   const entries = new RunEntries(recorder, sources);
   const monitor = new ScanMonitor(options, recorder, sources, () => program.folder.tell("stop"));
+  const held = new HeldProcesses();
+  // A program that is meant to run on is never killed: its user ends it with Ctrl+C, as any other.
+  const end = options.keepRunning ? "exit" : (options.end ?? "kill");
+  // It gets a process group of its own. Ctrl+C then reaches only Memstep, which can end it between iterations.
   const program = await startProgram({
     distDir,
     launch: { ...launch, include: [...(launch.include ?? []), ...(options.loop ? [options.loop.file] : [])] },
     resolved,
     output,
-    probeSettings: { mode: "scan", scan: probeScanOptions(options) },
+    end,
+    probeSettings: { mode: "scan", scan: probeScanOptions({ ...options, end }) },
     onRecord(record, pid) {
       sources.onRecord(record);
       if (record.type === "caughtOutOfMemory") entries.onRecord(record, pid);
+      held.onRecord(record, pid);
       monitor.onRecord(record, pid);
     },
   });
+  run.onStart?.(program);
 
   let endedByUs = false;
-  const end = () => {
+  const endNow = () => {
     endedByUs = true;
     return program.end();
   };
   onAbort(run.signal, () => {
     monitor.cancel();
-    if (!monitor.isWatching) void end();
+    if (!monitor.isWatching) void endNow();
   });
   onAbort(run.stopProgram, () => {
     monitor.cancel();
-    void end();
+    void endNow();
   });
 
-  let exit = await Promise.race([program.exited, monitor.concluded]);
-  if (!exit && !options.keepRunning) {
-    await atMost(SHUTDOWN_MS, program.exited);
-    await end();
-  }
-  if (endedByUs) exit = undefined;
-  const report = monitor.finish(exit ? failureOf(exit) : null);
+  const exit = await Promise.race([program.exited, monitor.concluded, held.stalled]);
+  if (!exit && !options.keepRunning) await endScannedProgram(program, held, end);
+  const report = monitor.finish(exit && !endedByUs ? failureOf(exit) : null);
   recorder.add({ type: "end" });
   return { report, exited: program.exited };
 }

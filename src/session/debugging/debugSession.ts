@@ -183,7 +183,7 @@ export class DebugSession implements Inspector {
     if (this.disposal) throw new Error("The session was stopped.");
     recorder.add({ type: "start", version: FORMAT_VERSION, kind: "steps", program: resolved.title });
 
-    const folder = new ProbeFolder((record, pid) => this.onProbeRecord(record, pid));
+    const folder = new ProbeFolder(distDir, (record, pid) => this.onProbeRecord(record, pid));
     let errorOutput = "";
     const adapter = new AdapterProcess({
       command: [resolved.python[0], join(distDir, "debugpy", "debugpy", "adapter")],
@@ -202,7 +202,7 @@ export class DebugSession implements Inspector {
     this.running = { proxy, folder, adapter };
 
     await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
-    const probeEnv = folder.environment(distDir, launch, resolved, {
+    const probeEnv = folder.environment(launch, resolved, {
       mode: "debug",
       memoryLimits,
       everyLine: launch.everyLine,

@@ -40,6 +40,7 @@ export function debugpyLaunchArguments(launch: Launch, resolved: ResolvedLaunch,
     ...launch,
     python: resolved.python,
     pythonPath: undefined,
+    // debugpy makes one string `sys.argv[0]`, `__file__` and `sys.path[0]`, and the last two must be absolute.
     program: resolved.program,
     cwd: resolved.cwd,
     env: Object.fromEntries(changes) as object,

@@ -2,16 +2,17 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { delimiter, dirname } from "node:path";
-import type { Launch } from "../../model/launch";
+import type { Launch, ProgramEnd } from "../../model/launch";
 import type { ProbeRecord } from "../../model/probeRecords";
 import { UserError } from "../../model/userError";
 import { ProbeFolder } from "../probeFolder";
+import { realPath } from "../sources";
 import { splitWords } from "./commandLine";
+import { endTree } from "./endTree";
 import { pathVariable } from "./interpreter";
-import { atMost, signalGroup } from "./processes";
+import { atMost } from "./processes";
+import { ProcessTree } from "./processTree";
 import type { ResolvedLaunch } from "./resolveLaunch";
-
-const GRACE_MS = 5000;
 
 export type Output = "inherit" | ((text: string) => void);
 
@@ -27,68 +28,79 @@ export interface ProgramOptions {
   resolved: ResolvedLaunch;
   probeSettings: object;
   output: Output;
+  /** How `Program.end` ends it, and the watchdog too. */
+  end: ProgramEnd;
+  /** Puts it in Memstep's process group, where it has the terminal and gets the signals of its keys. */
+  sharesGroup?: boolean;
   onRecord(record: ProbeRecord, pid: number): void;
 }
 
 /** A program that runs with the probe and without a debugger. */
 export interface Program {
   folder: ProbeFolder;
-  /** Resolves once every record has been delivered, and nothing of the program is left. */
+  tree: ProcessTree;
+  /** Resolves once its first process has ended, and every record has been delivered. */
   exited: Promise<Exit>;
   signal(name: NodeJS.Signals, toGroup: boolean): void;
-  /** Interrupts it, so that its `finally` blocks run, and kills it if that does not end it. */
+  /** Ends it wherever it is, with every process that it has started. One that has ended by itself is left alone. */
   end(): Promise<void>;
 }
 
-function commandLine(launch: Launch, { python, program }: ResolvedLaunch): string[] {
+/** The script as it was typed, which is what `sys.argv[0]` shows, unless Python would take that for something else. */
+function scriptArgument(typed: string | undefined, { program, cwd }: ResolvedLaunch): string | undefined {
+  // Python resolves the links in its working folder, and the lines would then be of a file that the editor has not open.
+  return typed?.startsWith("-") || realPath(cwd) !== cwd ? program : typed;
+}
+
+function commandLine(launch: Launch, resolved: ResolvedLaunch): string[] {
   const args = typeof launch.args === "string" ? splitWords(launch.args) : (launch.args ?? []);
-  return [...(launch.command ?? [...python, ...(program ? [program] : ["-m", launch.module ?? ""])]), ...args];
+  const script = scriptArgument(launch.program, resolved);
+  return [...(launch.command ?? [...resolved.python, ...(script ? [script] : ["-m", launch.module ?? ""])]), ...args];
 }
 
 export async function startProgram(options: ProgramOptions): Promise<Program> {
   const { distDir, launch, resolved, output } = options;
   const [command = "", ...args] = commandLine(launch, resolved);
-  const folder = new ProbeFolder((record, pid) => options.onRecord(record, pid));
-  const env = { ...resolved.env, ...folder.environment(distDir, launch, resolved, options.probeSettings) };
+  const folder = new ProbeFolder(distDir, (record, pid) => options.onRecord(record, pid));
+  const env = { ...resolved.env, ...folder.environment(launch, resolved, options.probeSettings) };
   if (launch.command && launch.python)
     env[pathVariable(env)] = dirname(resolved.python[0]) + delimiter + env[pathVariable(env)];
   if (output !== "inherit") env.PYTHONUNBUFFERED ??= "1";
-  // In a group of its own, Ctrl+C reaches only Memstep, which can then end it between iterations.
   const child = spawn(command, args, {
     cwd: resolved.cwd,
     env,
     stdio: output === "inherit" ? "inherit" : ["ignore", "pipe", "pipe"],
-    detached: process.platform !== "win32",
+    detached: process.platform !== "win32" && !options.sharesGroup,
   });
-  if (child.pid) folder.watchdog.guard(child.pid);
-  try {
-    await once(child, "spawn");
-  } catch (error) {
+  if (!child.pid) {
+    const [error] = (await once(child, "error")) as [Error];
     folder.close();
-    throw new UserError(`${command} could not be started (${(error as Error).message}). Check its name, and PATH.`);
+    throw new UserError(`${command} could not be started (${error.message}). Check its name, and PATH.`);
   }
+  const tree = new ProcessTree(child.pid, folder.path);
+  folder.watchdog.guard(tree, options.end);
   if (output !== "inherit")
     for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", output);
 
-  const pid = child.pid ?? NaN;
   const closed = once(child, "close");
   let running = true;
+  let ending: Promise<void> | undefined;
   const exited = once(child, "exit").then(async (args): Promise<Exit> => {
     const [code, signal] = args as [number | null, NodeJS.Signals | null];
     running = false;
-    if (signal) signalGroup(pid, "SIGKILL"); // Its workers would wait for it for ever.
+    if (ending) await ending;
+    else if (signal) tree.signalGroup("SIGKILL"); // Its workers would wait for it for ever.
     await atMost(500, closed);
     folder.close();
     return { code: code ?? 128 + (signal ? constants.signals[signal] : 0), signal };
   });
   return {
     folder,
+    tree,
     exited,
-    signal: (name, toGroup) => void (running && (toGroup ? signalGroup(pid, name) : child.kill(name))),
+    signal: (name, toGroup) => void (running && (toGroup ? tree.signalGroup(name) : child.kill(name))),
     async end() {
-      if (running) signalGroup(pid, "SIGINT");
-      await atMost(GRACE_MS, exited);
-      if (running) signalGroup(pid, "SIGKILL");
+      if (running) ending ??= endTree(tree, options.end);
       await exited;
     },
   };

@@ -1,0 +1,64 @@
+// The two ways in which Memstep ends a program. Neither leaves a process of it behind.
+import type { ProgramEnd } from "../../model/launch";
+import { signalProcess, until } from "./processes";
+import type { ProcessTree } from "./processTree";
+
+/** A process that waits for a disk or a driver takes a signal only afterwards. */
+const FREEZE_MS = 1000;
+const DEATH_MS = 10_000;
+const INTERRUPT_MS = 5000;
+const TERMINATE_MS = 2000;
+const DRAIN_MS = 1000;
+
+/** Parents first, so that none sees a child stop. */
+async function freeze(tree: ProcessTree): Promise<void> {
+  await until(FREEZE_MS, () => {
+    const moving = tree.members().filter(({ state }) => state !== "stopped");
+    for (const { pid } of moving) signalProcess(pid, "SIGSTOP");
+    return moving.length === 0;
+  });
+}
+
+/** As a pre-empted job ends: no process gets to act on the end of another. */
+async function kill(tree: ProcessTree): Promise<void> {
+  if (!tree.canBeListed) return tree.signalGroup("SIGKILL");
+  await freeze(tree);
+  await until(DEATH_MS, () => {
+    // Children first: the system wakes a stopped group whose parent dies.
+    const killed = tree
+      .members()
+      .toReversed()
+      .filter(({ pid }) => signalProcess(pid, "SIGKILL"));
+    return killed.length === 0;
+  });
+}
+
+/** As Ctrl+C does, so that `finally` blocks run. Helpers that outlive the program may clean up too. */
+async function interrupt(tree: ProcessTree): Promise<void> {
+  if (!tree.canBeListed) {
+    tree.signalGroup("SIGINT");
+    await until(INTERRUPT_MS, () => !signalProcess(tree.firstPid, 0));
+  } else if (tree.members().some(({ pid }) => pid === tree.firstPid)) {
+    tree.signalGroup("SIGINT");
+    tree.signalGroup("SIGCONT"); // After Ctrl+Z.
+    await until(INTERRUPT_MS, () => tree.groupMembers().length === 0);
+  }
+  await letOutputDrain(tree);
+  for (const { pid } of tree.members()) signalProcess(pid, "SIGTERM");
+  await until(TERMINATE_MS, () => tree.members().length === 0);
+  await kill(tree);
+}
+
+export function endTree(tree: ProcessTree, end: ProgramEnd): Promise<void> {
+  return end === "kill" ? kill(tree) : interrupt(tree);
+}
+
+/** Waits while a process such as `tee` may be passing on the program's last output. */
+export async function letOutputDrain(tree: ProcessTree): Promise<void> {
+  // One look can miss output that moves from process to process.
+  let quietLooks = 0;
+  await until(DRAIN_MS, () => {
+    quietLooks = tree.members().some(({ state }) => state === "busy") ? 0 : quietLooks + 1;
+    return quietLooks === 3;
+  });
+}
