@@ -1,8 +1,10 @@
 import { keepJournal } from "../session/files/journal";
+import type { Program } from "../session/launch/program";
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
 import { ProgramCommand, type ProgramOptions } from "./arguments";
-import { onHangup } from "./hangup";
+import { GroupWitness } from "./groupWitness";
+import { isTerminalJob, onHangup, suspendTogether } from "./jobControl";
 import { addLimitOptions, holdToLimits, readLimits, type LimitOptions } from "./limitOptions";
 import { checkOutputs, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
@@ -19,6 +21,17 @@ Examples:
   memstep run --max-peak 10GiB --max-growth 1KiB --sarif memory.sarif train.py
   memstep run --baseline main.memstep -- torchrun train.py`;
 
+/** Passes on each signal, unless the program shares Memstep's group and the witness says that all of it got that. */
+function passSignals(program: Program, witness: GroupWitness | undefined): void {
+  const pass = async (name: NodeJS.Signals) => {
+    // On Windows the program shares the console, and gets Ctrl+C itself.
+    if (process.platform === "win32" || (await witness?.sawToo(name))) return;
+    program.signal(name, !PROCESS_SIGNALS.includes(name));
+  };
+  for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) process.on(name, () => void pass(name));
+  onHangup(() => void pass("SIGHUP"));
+}
+
 export function runCommand(distDir: string): ProgramCommand {
   const command = new ProgramCommand("run");
   addLimitOptions(command);
@@ -34,12 +47,14 @@ export function runCommand(distDir: string): ProgramCommand {
       if (options.out) keepJournal(recorder, options.out);
       recorder.onEntry((entry) => entry.type === "notice" && remark(entry.message));
       const run = { distDir, launch, recorder, output: "inherit", namesGrowth: limits !== undefined } as const;
-      const program = await recordRun(run);
-      // On Windows the program shares the console, and gets Ctrl+C itself.
-      const pass = (name: NodeJS.Signals) =>
-        process.platform !== "win32" && program.signal(name, !PROCESS_SIGNALS.includes(name));
-      for (const name of [...GROUP_SIGNALS, ...PROCESS_SIGNALS]) process.on(name, () => pass(name));
-      onHangup(() => pass("SIGHUP"));
+      // As a part of the terminal's job, the program can open /dev/tty, and the shell stops and resumes it.
+      const sharesGroup = isTerminalJob();
+      const witness = sharesGroup
+        ? await GroupWitness.start([...GROUP_SIGNALS, ...PROCESS_SIGNALS, "SIGHUP"])
+        : undefined;
+      const program = await recordRun({ ...run, sharesGroup });
+      passSignals(program, witness);
+      if (!sharesGroup) suspendTogether(program);
       if (process.stderr.isTTY) remark(`Recording ${recorder.recording.program}. The result follows when it ends.`);
       const { code } = await program.exited;
       // Standard output is the program's alone, so that it can be piped as without Memstep.

@@ -1,4 +1,6 @@
-import { findingHeadline } from "../analysis/scan/wording";
+import { Option } from "commander";
+import { findingHeadline, SCAN_CAUTION } from "../analysis/scan/wording";
+import { PROGRAM_ENDS, type ProgramEnd } from "../model/launch";
 import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
 import type { Verdict } from "../model/scanReport";
@@ -6,7 +8,7 @@ import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { runScan } from "../session/scanRun";
 import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
-import { onHangup } from "./hangup";
+import { onHangup, suspendTogether } from "./jobControl";
 import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
 import { painter, remark } from "./style";
@@ -18,6 +20,7 @@ interface Options extends ProgramOptions {
   maxTime?: number;
   toEnd?: boolean;
   keepRunning?: boolean;
+  end: ProgramEnd;
 }
 
 const PROGRESS_MS = 10_000;
@@ -58,6 +61,11 @@ export function scanCommand(distDir: string): ProgramCommand {
     .option("--max-time <seconds>", "the budget for looping; start-up does not count (default: 60)", positiveNumber)
     .option("--to-end", "watch until the program ends")
     .option("--keep-running", "let the program run on after the scan")
+    .addOption(
+      new Option("--end <how>", "how to end the program: exit lets its finally blocks and atexit run")
+        .choices(PROGRAM_ENDS)
+        .default("kill"),
+    )
     .addHelpText("after", HELP)
     .action(async (options: Options) => {
       const launch = command.launch(true);
@@ -74,15 +82,19 @@ export function scanCommand(distDir: string): ProgramCommand {
       process.on("SIGTERM", () => stopProgram.abort());
       onHangup(() => stopProgram.abort());
 
-      const { loop, skip, iterations, maxTime: maxSeconds, toEnd, keepRunning } = options;
+      const { loop, skip, iterations, maxTime: maxSeconds, toEnd, keepRunning, end } = options;
       const { report, exited } = await runScan({
         distDir,
         launch,
         recorder,
-        options: { loop, skip, iterations, maxSeconds, toEnd, keepRunning },
+        options: { loop, skip, iterations, maxSeconds, toEnd, keepRunning, end },
         output: "inherit",
         signal: cancel.signal,
         stopProgram: stopProgram.signal,
+        onStart(program) {
+          remark(SCAN_CAUTION);
+          suspendTogether(program);
+        },
       });
       cancel.abort(); // From here on, Ctrl+C is meant for a program that was left running.
       const stream = textStream(options);

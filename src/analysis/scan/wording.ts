@@ -31,3 +31,5 @@ export function outOfMemoryHeadline(oom: OutOfMemory): string {
   const request = oom.requestedBytes === null ? "" : `: asked for ${formatBytes(oom.requestedBytes)}`;
   return `Out of memory on ${oom.device} at ${placeLabel(oom)}${request} with ${formatBytes(oom.allocatedBytes)} allocated`;
 }
+
+export const SCAN_CAUTION = "A scan really runs your program, which writes whatever it would write.";
