@@ -73,7 +73,7 @@ export function activateEditor(context: vscode.ExtensionContext): ActiveEditor {
   const shared = { extensionUri, distDir, log, memory, shown, panel, inspection, configurations, breakpoints };
   const runs = new Runs(shared);
   const sessions = new DebugSessions(shared);
-  const scans = new Scans({ ...shared, sessions, runs });
+  const scans = new Scans({ ...shared, sessions, runs, globalMemory: context.globalState });
   const setup = new SetupCheck(distDir, configurations);
   const kernels = new NotebookKernels(distDir, shown, inspection);
   const api = createApi(shown, scans, inspection);

@@ -1,5 +1,6 @@
 // The ids that package.json declares. A unit test keeps the two in step.
 import type { Tone } from "../analysis/lineHints";
+import type { ProgramEnd } from "../model/launch";
 import type { CustomRuntime } from "../samplers/custom";
 import type { PathMapping } from "./source/pathMappings";
 
@@ -81,6 +82,7 @@ export const SETTING_DEFAULTS = {
   "memstep.pathMappings": [] as PathMapping[],
   "memstep.scan.maxSeconds": 60,
   "memstep.scan.keepRunning": false,
+  "memstep.scan.end": "kill" as ProgramEnd,
   "memstep.scan.env": {} as Record<string, string | null>,
   "memstep.scan.args": [] as string[],
 };

@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { lineFigures } from "../../analysis/deviceFigures";
 import { explainOutOfMemory } from "../../analysis/outOfMemory";
 import { tensorTree } from "../../analysis/tensorTree";
+import { PROGRAM_ENDS } from "../../model/launch";
 import type { ScanReport } from "../../model/scanReport";
 import { UserError } from "../../model/userError";
 import { DEBUG_TYPE } from "../ids";
@@ -20,6 +21,7 @@ const scanRequest = z.object({
   configuration: name,
   args: z.optional(z.array(z.string())),
   maxSeconds: z.optional(z.number().check(z.positive())),
+  end: z.optional(z.enum(PROGRAM_ENDS)),
 });
 
 export function createApi(shown: ShownRecording, scans: Scans, inspection: Inspection): MemstepApi {
@@ -33,7 +35,7 @@ export function createApi(shown: ShownRecording, scans: Scans, inspection: Inspe
       if (!vscode.workspace.isTrusted) throw new UserError("A scan runs the program, which needs a trusted workspace.");
       const cancellation = new AbortController();
       token?.onCancellationRequested(() => cancellation.abort());
-      const options = { maxSeconds: request.maxSeconds, signal: cancellation.signal };
+      const options = { maxSeconds: request.maxSeconds, end: request.end, signal: cancellation.signal };
       return scanResult(await scans.scanTarget(targetOf(request), options));
     },
     lineTotals() {

@@ -17,6 +17,8 @@ export interface ScanRequest {
   args?: string[];
   /** How long to watch the loop. By default, the `memstep.scan.maxSeconds` setting. */
   maxSeconds?: number;
+  /** With `exit`, the program's cleanup runs when the scan is over. By default, the `memstep.scan.end` setting. */
+  end?: "kill" | "exit";
 }
 
 export interface Finding {

@@ -39,7 +39,9 @@ function scanConfirmation(input: unknown): vscode.PreparedToolInvocation {
   const { configuration, args } = request;
   const withArguments = args ? ` with the arguments ${JSON.stringify(args)}` : "";
   const what = configuration ? `the launch configuration "${configuration}"${withArguments}` : commandLine(request);
-  const text = `Memstep saves your files and runs ${what}, with all its side effects.`;
+  const cleanup =
+    request.end === "exit" ? " Its cleanup runs when the scan ends it, and may save a half-trained model." : "";
+  const text = `Memstep saves your files and runs ${what}, with all its side effects.${cleanup}`;
   return {
     invocationMessage: "Scanning for leaks",
     confirmationMessages: { title: "Scan for leaks?", message: new vscode.MarkdownString(prose(text)) },

@@ -1,3 +1,4 @@
+import { SCAN_CAUTION } from "../../analysis/scan/wording";
 import type { Launch } from "../../model/launch";
 import type { ScanOptions, ScanReport } from "../../model/scanReport";
 import type { Recorder } from "../../session/recorder";
@@ -21,6 +22,7 @@ export class ScannedProgram {
     signal: AbortSignal;
   }): Promise<ScanReport> {
     this.terminal.announce(request.launch);
+    this.terminal.remark(SCAN_CAUTION);
     request.signal.addEventListener("abort", () => this.interruption.abort());
     const run = runScan({
       ...request,

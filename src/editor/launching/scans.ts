@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { mapLines } from "../../analysis/lineMapping";
-import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
+import { findingHeadline, SCAN_CAUTION, verdictHeadline } from "../../analysis/scan/wording";
+import type { ProgramEnd } from "../../model/launch";
 import type { Place } from "../../model/place";
 import type { ScanOptions, ScanReport } from "../../model/scanReport";
 import { UserError } from "../../model/userError";
@@ -21,6 +22,8 @@ import type { Runs } from "./runs";
 import { pickRunTarget, type RunTarget } from "./runTargets";
 import { ScannedProgram } from "./scannedProgram";
 
+const WAS_CAUTIONED = "wasCautionedAboutScans";
+
 /** A loop that the user named, with its file's text then, by which to find it after edits. */
 interface NamedLoop {
   place: Place;
@@ -29,12 +32,15 @@ interface NamedLoop {
 
 interface ScanRequest {
   maxSeconds?: number;
+  end?: ProgramEnd;
   signal?: AbortSignal;
 }
 
 export interface ScanServices {
   distDir: string;
   memory: vscode.Memento;
+  /** Shared by all of the user's workspaces. */
+  globalMemory: vscode.Memento;
   shown: ShownRecording;
   panel: Panel;
   sessions: DebugSessions;
@@ -145,15 +151,17 @@ export class Scans {
     target: RunTarget,
     loop: NamedLoop | undefined,
     previous: ScanReport | null,
-    { maxSeconds, signal: outerSignal }: ScanRequest = {},
+    { maxSeconds, end, signal: outerSignal }: ScanRequest = {},
   ): Promise<ScanReport | undefined> {
     const { folder, configuration } = target;
+    this.cautionOnce();
     await vscode.workspace.saveAll(false);
     if (!(await runPreLaunchTask(target))) return undefined;
     const options: ScanOptions = {
       loop: loop && findLoop(loop, (await vscode.workspace.openTextDocument(loop.place.file)).getText()),
       maxSeconds: maxSeconds ?? setting("memstep.scan.maxSeconds", folder),
       keepRunning: setting("memstep.scan.keepRunning", folder),
+      end: end ?? setting("memstep.scan.end", folder),
     };
     const overrides = { env: setting("memstep.scan.env", folder), args: setting("memstep.scan.args", folder) };
     const launch = plainLaunch(configuration, overrides);
@@ -166,6 +174,13 @@ export class Scans {
     });
     this.last = { target, loop, report };
     return report;
+  }
+
+  private cautionOnce(): void {
+    const { globalMemory } = this.services;
+    if (globalMemory.get(WAS_CAUTIONED)) return;
+    void globalMemory.update(WAS_CAUTIONED, true);
+    void vscode.window.showInformationMessage(SCAN_CAUTION);
   }
 
   /** Closes the terminals of finished scans, so that they do not pile up. */
