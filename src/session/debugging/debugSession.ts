@@ -204,6 +204,7 @@ export class DebugSession implements Inspector {
     await proxy.adapter.request("initialize", { ...(this.clientCapabilities as object), adapterID: "debugpy" });
     const probeEnv = folder.environment(launch, resolved, {
       mode: "debug",
+      argv0: launch.program,
       memoryLimits,
       everyLine: launch.everyLine,
     });

@@ -40,7 +40,7 @@ export function debugpyLaunchArguments(launch: Launch, resolved: ResolvedLaunch,
     ...launch,
     python: resolved.python,
     pythonPath: undefined,
-    // debugpy makes one string `sys.argv[0]`, `__file__` and `sys.path[0]`, and the last two must be absolute.
+    // debugpy makes `__file__` and `sys.path[0]` of this, so it is absolute. The probe puts `sys.argv[0]` back.
     program: resolved.program,
     cwd: resolved.cwd,
     env: Object.fromEntries(changes) as object,
