@@ -1,6 +1,7 @@
 // The two ways in which Memstep ends a program. Neither leaves a process of it behind.
 import type { ProgramEnd } from "../../model/launch";
 import { signalProcess, until } from "./processes";
+import { commandOf, type ProcessRow } from "./processTable";
 import type { ProcessTree } from "./processTree";
 
 /** A process that waits for a disk or a driver takes a signal only afterwards. */
@@ -9,6 +10,10 @@ const DEATH_MS = 10_000;
 const INTERRUPT_MS = 5000;
 const TERMINATE_MS = 2000;
 const DRAIN_MS = 1000;
+const JANITOR_MS = 5000;
+
+/** These run none of the program's code. When it is gone they free its shared memory, which would else stay in use. */
+const isJanitor = ({ pid }: ProcessRow) => /\.resource_tracker import main|^\S*torch_shm_manager/.test(commandOf(pid));
 
 /** Parents first, so that none sees a child stop. */
 async function freeze(tree: ProcessTree): Promise<void> {
@@ -19,18 +24,24 @@ async function freeze(tree: ProcessTree): Promise<void> {
   });
 }
 
-/** As a pre-empted job ends: no process gets to act on the end of another. */
-async function kill(tree: ProcessTree): Promise<void> {
-  if (!tree.canBeListed) return tree.signalGroup("SIGKILL");
-  await freeze(tree);
-  await until(DEATH_MS, () => {
-    // Children first: the system wakes a stopped group whose parent dies.
-    const killed = tree
-      .members()
+/** Children first: the system wakes a stopped group whose parent dies. */
+function killAll(find: () => ProcessRow[]): Promise<void> {
+  return until(DEATH_MS, () => {
+    const killed = find()
       .toReversed()
       .filter(({ pid }) => signalProcess(pid, "SIGKILL"));
     return killed.length === 0;
   });
+}
+
+/** As a pre-empted job ends: no process gets to act on the end of another. */
+async function kill(tree: ProcessTree): Promise<void> {
+  if (!tree.canBeListed) return tree.signalGroup("SIGKILL");
+  await freeze(tree);
+  await killAll(() => tree.members().filter((member) => !isJanitor(member)));
+  for (const { pid } of tree.members()) signalProcess(pid, "SIGCONT");
+  await until(JANITOR_MS, () => tree.members().length === 0);
+  await killAll(() => tree.members());
 }
 
 /** As Ctrl+C does, so that `finally` blocks run. Helpers that outlive the program may clean up too. */
@@ -44,7 +55,7 @@ async function interrupt(tree: ProcessTree): Promise<void> {
     await until(INTERRUPT_MS, () => tree.groupMembers().length === 0);
   }
   await letOutputDrain(tree);
-  for (const { pid } of tree.members()) signalProcess(pid, "SIGTERM");
+  for (const member of tree.members()) if (!isJanitor(member)) signalProcess(member.pid, "SIGTERM");
   await until(TERMINATE_MS, () => tree.members().length === 0);
   await kill(tree);
 }

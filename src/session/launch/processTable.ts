@@ -56,6 +56,12 @@ export function processTable(): ProcessRow[] {
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? rowFromProc(name) : []));
 }
 
+export function commandOf(pid: number): string {
+  if (process.platform === "linux") return readProc(pid, "cmdline").replaceAll("\0", " ");
+  const { stdout, error } = spawnSync("ps", ["-ww", "-o", "command=", "-p", String(pid)], { encoding: "utf8" });
+  return error ? "" : stdout;
+}
+
 /** A variable as it was when the process started. Known on Linux only. */
 export function variableOf(pid: number, name: string): string | undefined {
   const entries = readProc(pid, "environ").split("\0");
