@@ -11,7 +11,7 @@ import { parsePlace, positiveNumber, ProgramCommand, wholeNumber, type ProgramOp
 import { onHangup, suspendTogether } from "./jobControl";
 import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
-import { painter, remark } from "./style";
+import { painter, remark, showCursor } from "./style";
 
 interface Options extends ProgramOptions {
   loop?: Place;
@@ -38,6 +38,7 @@ function progressRemarks(): (entry: Entry) => void {
   const once = (key: string, message: string) => void (!said.has(key) && said.add(key) && remark(message));
   let latestAt = Date.now();
   return (entry) => {
+    if (entry.type === "start") remark(SCAN_CAUTION);
     if (entry.type === "notice") remark(entry.message);
     if (entry.type === "scanProgress" && entry.progress && entry.progress.phase !== "ending") {
       const { phase, message } = entry.progress;
@@ -91,12 +92,10 @@ export function scanCommand(distDir: string): ProgramCommand {
         output: "inherit",
         signal: cancel.signal,
         stopProgram: stopProgram.signal,
-        onStart(program) {
-          remark(SCAN_CAUTION);
-          suspendTogether(program);
-        },
+        onStart: suspendTogether,
       });
       cancel.abort(); // From here on, Ctrl+C is meant for a program that was left running.
+      if (end === "kill" && !keepRunning) showCursor();
       const stream = textStream(options);
       stream.write(`\n${resultText(recorder.recording, painter(stream))}\n`);
       writeOutputs(options, recorder.recording, distDir);

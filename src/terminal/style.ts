@@ -17,6 +17,11 @@ export function remark(message: string): void {
   process.stderr.write(`memstep: ${inert(message.replace(/\s*\n\s*/g, " "))}\n`);
 }
 
+/** A progress bar hides it, and a program that is killed never shows it again. */
+export function showCursor(): void {
+  if (process.env.TERM !== "dumb") [process.stderr, process.stdout].find(({ isTTY }) => isTTY)?.write("\x1b[?25h");
+}
+
 /** Tells a person at a terminal what is going on, unless the function that it returns is called soon. */
 export function remarkIfSlow(message: string): () => void {
   const timer = setTimeout(() => process.stderr.isTTY && remark(message), SLOW_MS).unref();
