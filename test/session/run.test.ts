@@ -116,6 +116,21 @@ helper.fail()
   assert.equal(recorded.stderr.slice(0, plain.stderr.length), plain.stderr);
 });
 
+test("sys.argv[0] is as typed, and lines still belong to the script's absolute path", async () => {
+  const text = "import sys, torch\nx = torch.ones(256)\nprint('saw', sys.argv[0], sys.path[0])\npass\n";
+  const script = writeScript(text, "job/train.py");
+  const cwd = dirname(script);
+  for (const typed of ["train.py", "../job/./train.py"]) {
+    const { json, stdout } = await memstep("run", [typed], { cwd });
+    assert.equal(stdout, `saw ${typed} ${cwd}\n`);
+    assert.equal(json.lines.find((each) => each.netBytes === 1024).file, script);
+  }
+  for (const [command, ...options] of [["scan"], ["steps", "--break", "train.py:3", "--count", "1"]]) {
+    const { stdout } = await memstep(command!, [...options, "./train.py"], { cwd });
+    assert.ok(stdout.includes(`saw ./train.py ${cwd}\n`), stdout);
+  }
+});
+
 test("workers add no lines, and a command's script is recorded", async () => {
   const script = program("workers.py");
   const { json, stdout } = await memstep("run", ["--", "python", script]);
