@@ -15,22 +15,20 @@ export class HeldProcesses {
   private readonly held = new Set<number>();
   private readonly cutShort = new Map<number, { preparing: boolean }>();
 
-  constructor(private readonly patienceMs = PATIENCE_MS) {
+  constructor() {
     this.stalled = new Promise((resolve) => (this.stall = resolve));
   }
 
   onRecord(record: ProbeRecord, pid: number): void {
     if (record.type === "evidence" && wasCutShort(record)) this.cutShort.set(pid, { preparing: record.preparing });
-    if (record.type === "held") {
-      this.held.add(pid);
-      this.silence ??= setTimeout(this.stall, this.patienceMs).unref();
-    }
-    this.silence?.refresh();
+    if (record.type === "held") this.held.add(pid);
+    clearTimeout(this.silence);
+    if (this.held.size) this.silence = setTimeout(this.stall, PATIENCE_MS).unref();
   }
 
   /** Resolves when each process whose scan was cut short is held or gone, or patience runs out. */
   async allHeld(tree: ProcessTree): Promise<void> {
-    await until(this.patienceMs, () => {
+    await until(PATIENCE_MS, () => {
       const alive = tree.members().map(({ pid }) => pid);
       const isGone = (pid: number) => tree.canBeListed && !alive.includes(pid);
       // A worker that only prepares data goes on for as long as one that trains may need it.
