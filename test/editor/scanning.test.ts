@@ -56,7 +56,8 @@ describe("scanning in the editor", () => {
     await editor.pickRow("leak.py").click();
     await editor.expectText(editor.quickInput, /arguments/);
     await editor.page.keyboard.type('--name "first run"\n');
-    await editor.expectTerminal(/arguments: --name first run --dry mode: disabled/);
+    await editor.expectText(editor.notifications, /A scan really runs your program/);
+    await editor.expectTerminal(/A scan really runs your program.*arguments: --name first run --dry mode: disabled/);
     await expectVerdict("leak");
     await editor.expectTerminal(/cleaned up/);
     await expectNoProgram();
@@ -89,7 +90,8 @@ describe("scanning in the editor", () => {
     await expectNoProgram();
   });
 
-  step("Scan This Loop runs a debugpy configuration, and Cancel ends it between iterations", async () => {
+  step("Scan This Loop runs a debugpy configuration, and Cancel ends it as the setting says", async () => {
+    writeFiles(editor.server.workspace, { ".vscode/settings.json": { ...OVERRIDES, "memstep.scan.end": "exit" } });
     await editor.clickLine("total += error");
     for (let undo = 0; undo < 2; undo++) await press("Control+z");
     await expectLine("total += error");

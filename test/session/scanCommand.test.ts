@@ -34,17 +34,19 @@ test("the suggested edit removes the leak, and the recording gives the same repo
 });
 
 test("the time budget leaves out start-up, and ends the program between iterations", async () => {
-  const { json, stdout, stderr } = await memstep("scan", ["--max-time", "1", endlessTraining(LEAK)]);
+  const { json, stdout, stderr } = await memstep("scan", ["--max-time", "1", "--end", "exit", endlessTraining(LEAK)]);
   assert.match(stdout, /finally ran, inside: False\natexit ran/);
   assert.match(stderr, /Provisional.*Leak: 1\.0 KiB/);
   assert.deepEqual([json.verdict, json.findings[0].bytesPerIteration], ["leak", 1024]);
   assert.match(json.summary, /no epoch's end was seen.*time budget/);
 });
 
-test("Ctrl+C gives what has been seen, between iterations", async () => {
+test("Ctrl+C gives what has been seen, and all that the program has printed", async () => {
   const onOutput = whenPrinted({ Provisional: (pid) => process.kill(pid, "SIGINT") });
-  const { json, stdout } = await memstep("scan", [endlessTraining(LEAK)], { onOutput });
-  assert.match(stdout, /inside: False/);
+  const script = endlessTraining(`${LEAK}; print("step", step)`);
+  const { json, stdout } = await memstep("scan", [script], { onOutput, env: { PYTHONUNBUFFERED: undefined } });
+  assert.match(stdout, new RegExp(`^step ${json.iterations - 1}$`, "m"));
+  assert.doesNotMatch(stdout, /finally ran|atexit ran/);
   assert.match(json.summary, /cancelled/);
   assert.equal(json.verdict, "leak");
 });

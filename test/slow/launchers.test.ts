@@ -39,15 +39,21 @@ const hitsByRank = (lines, line: number) =>
     .sort();
 
 describe("launchers", { concurrency: 2 }, () => {
-  test("under torchrun the scan names the rank that leaks, and ends both cleanly", async () => {
-    const args = ["--iterations", "20", "--", "torchrun", ...(await torchrun()), example, "--steps", ENDLESS];
-    const { json, stdout, stderr } = await memstep("scan", args, { env });
-    assertRankOneLeaks(json, example, "samples");
-    assert.match(json.summary, /Rank 0 showed no leak/);
-    assert.deepEqual(json.curves.map((curve) => curve.rank).sort(), [0, 1]);
-    assert.deepEqual(stdout.match(/rank \d ended/g)?.sort(), ["rank 0 ended", "rank 1 ended"]);
-    assert.doesNotMatch(stderr, /Traceback/);
-  });
+  for (const end of ["kill", "exit"]) {
+    test(`under torchrun the scan names the rank that leaks, and ends both by ${end} with no error`, async () => {
+      const command = ["torchrun", ...(await torchrun()), example, "--steps", ENDLESS];
+      const args = ["--iterations", "20", "--end", end, "--", ...command];
+      const { json, stdout, stderr } = await memstep("scan", args, { env });
+      assertRankOneLeaks(json, example, "samples");
+      assert.match(json.summary, /Rank 0 showed no leak/);
+      assert.deepEqual(json.curves.map((curve) => curve.rank).sort(), [0, 1]);
+      assert.deepEqual(
+        stdout.match(/rank \d ended/g)?.sort(),
+        end === "exit" ? ["rank 0 ended", "rank 1 ended"] : undefined,
+      );
+      assert.doesNotMatch(stderr, /Traceback/);
+    });
+  }
 
   test("under accelerate launch each rank is recorded apart", async () => {
     const where = ["--main_process_ip=127.0.0.1", `--main_process_port=${await freePort()}`];
@@ -86,7 +92,7 @@ describe("launchers", { concurrency: 2 }, () => {
   for (const method of ["spawn", "fork"]) {
     test(`ranks that start by ${method} take their group's numbers, and end in the same iteration`, async () => {
       const onOutput = whenPrinted({ Provisional: (pid) => process.kill(pid, "SIGINT") });
-      const { json, stdout, stderr } = await memstep("scan", [group, method, meetingFile(), ENDLESS], {
+      const { json, stdout, stderr } = await memstep("scan", ["--end", "exit", group, method, meetingFile(), ENDLESS], {
         env,
         onOutput,
       });
@@ -95,6 +101,13 @@ describe("launchers", { concurrency: 2 }, () => {
       assert.doesNotMatch(stderr, /Traceback/);
     });
   }
+
+  test("spawned ranks are killed before they or their parent can act", async () => {
+    const args = ["--iterations", "20", group, "spawn", meetingFile(), ENDLESS];
+    const { json, stdout, stderr } = await memstep("scan", args, { env });
+    assertRankOneLeaks(json, group, "samples");
+    assert.doesNotMatch(stdout + stderr, /ended at|joined|Traceback/);
+  });
 
   test("what a forked rank did before it joined its group is recorded under its rank", async () => {
     const { json } = await memstep("run", [group, "fork", meetingFile(), "10"], { env });
@@ -115,11 +128,14 @@ describe("launchers", { concurrency: 2 }, () => {
     });
   }
 
-  test("the end of a scan reaches the parent of a pool", async () => {
-    const { json, stderr } = await memstep("scan", ["--iterations", "10", independent, "pool", ENDLESS], { env });
-    assert.deepEqual([json.verdict, json.findings[0].bytesPerIteration], ["leak", OUTPUT_BYTES]);
-    assert.doesNotMatch(stderr, /Traceback/);
-  });
+  for (const end of ["kill", "exit"]) {
+    test(`the end of a scan by ${end} reaches the parent of a pool`, async () => {
+      const args = ["--iterations", "10", "--end", end, independent, "pool", ENDLESS];
+      const { json, stderr } = await memstep("scan", args, { env });
+      assert.deepEqual([json.verdict, json.findings[0].bytesPerIteration], ["leak", OUTPUT_BYTES]);
+      assert.doesNotMatch(stderr, /Traceback/);
+    });
+  }
 
   test("a worker that dies of memory is accounted for, with its own traceback", async () => {
     const { json, stdout, stderr } = await memstep("scan", [independent, "fork", "30", "dies"], { env });
