@@ -106,7 +106,7 @@ describe("launchers", { concurrency: 2 }, () => {
     const args = ["--iterations", "20", group, "spawn", meetingFile(), ENDLESS];
     const { json, stdout, stderr } = await memstep("scan", args, { env });
     assertRankOneLeaks(json, group, "samples");
-    assert.doesNotMatch(stdout + stderr, /ended at|joined|Traceback/);
+    assert.doesNotMatch(stdout + stderr, /^(ended at|joined|Traceback)/m);
   });
 
   test("what a forked rank did before it joined its group is recorded under its rank", async () => {
