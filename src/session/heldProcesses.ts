@@ -19,6 +19,10 @@ export class HeldProcesses {
     this.stalled = new Promise((resolve) => (this.stall = resolve));
   }
 
+  get isAnyCutShort(): boolean {
+    return this.cutShort.size > 0;
+  }
+
   onRecord(record: ProbeRecord, pid: number): void {
     if (record.type === "evidence" && wasCutShort(record)) this.cutShort.set(pid, { preparing: record.preparing });
     if (record.type === "held") this.held.add(pid);

@@ -42,7 +42,6 @@ async function endScannedProgram(program: Program, held: HeldProcesses, end: Pro
     await atMost(SHUTDOWN_MS, exited);
   }
   await program.end();
-  await endTree(tree, end); // What has outlived a first process that ended by itself.
 }
 
 /** Runs the program without a debugger and scans it. With `keepRunning`, resolves while the program runs on. */
@@ -90,6 +89,8 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
 
   const exit = await Promise.race([program.exited, monitor.concluded, held.stalled]);
   if (!exit && !options.keepRunning) await endScannedProgram(program, held, end);
+  // What has outlived a first process that ended by itself. A held one would wait for ever.
+  if (held.isAnyCutShort && !options.keepRunning) await endTree(program.tree, end);
   const report = monitor.finish(exit && !endedByUs ? failureOf(exit) : null);
   recorder.add({ type: "end" });
   return { report, exited: program.exited };

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { endlessTraining, whenPrinted } from "../support/endless";
-import { lineOf, memstep, newFolder, program } from "../support/programs";
+import { lineOf, memstep, newFolder, program, writeScript } from "../support/programs";
 
 const ending = (name: string) => program(`ending/${name}.py`);
 const endless = ending("endless");
@@ -70,6 +70,22 @@ test("a program that ends before its scan does all that it would", async () => {
   ]);
   assert.match(stdout, /ran to its end\nfinally ran.*\natexit ran/);
   assert.deepEqual(written, ["next"]);
+});
+
+test("a worker that is held does not outlive a parent that dies", async () => {
+  const parent = writeScript(`import os, subprocess, sys, torch
+weight, kept = torch.zeros(64, requires_grad=True), []
+for step in range(11):
+    weight.sum().backward()
+    kept.append(torch.ones(256))
+    if step == 10:
+        worker = subprocess.Popen([sys.executable, sys.argv[1]], stdout=subprocess.PIPE,
+                                  stderr=subprocess.DEVNULL, start_new_session=True)
+        worker.stdout.readline()  # Its output is flushed when it is held.
+        os.kill(os.getpid(), 9)
+`);
+  const { json } = await scan([parent, endless], { env: { PYTHONUNBUFFERED: undefined } });
+  assert.deepEqual([json.loop.file, json.iterations], [endless, 12]);
 });
 
 for (const signal of ["SIGTERM", "SIGKILL"] as const) {
