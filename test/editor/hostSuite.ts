@@ -1,5 +1,6 @@
 // Runs inside the extension host, of desktop VS Code or of code-server, so it sees only the editor's API.
 import assert from "node:assert/strict";
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { MemstepApi } from "../../src/editor/assistants/memstepApi";
@@ -69,4 +70,11 @@ export async function run(): Promise<void> {
   await assert.rejects(api.scan({ configuration: "Absent" }), /No Python launch configuration is named "Absent"/);
   const { verdict, findings } = await useTool(TOOLS.scan, { program: "leak.py" });
   assert.deepEqual([verdict, findings[0].keptAt.line], ["leak", 20]);
+
+  const inFolder = (name: string) => vscode.Uri.joinPath(folder.uri, name).fsPath;
+  writeFileSync(inFolder("saves.py"), 'import atexit\natexit.register(open, "saved", "w")\nimport leak\n');
+  for (const end of [undefined, "exit"] as const) {
+    await api.scan({ program: "saves.py", args: ["--endless"], maxSeconds: 0.5, end });
+    assert.equal(existsSync(inFolder("saved")), end === "exit");
+  }
 }
