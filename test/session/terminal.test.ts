@@ -57,18 +57,21 @@ test("a program under run can ask for a password on /dev/tty", async () => {
 test("a program under run gets each signal once, from a key or through Memstep", async () => {
   // Memstep passes signals on in order, so a second SIGINT would come before the SIGUSR1.
   const script = `import os, signal
-names = {signal.SIGINT, signal.SIGUSR1}
-signal.pthread_sigmask(signal.SIG_BLOCK, names)
+reader, writer = os.pipe()
+os.set_blocking(writer, False)
+signal.set_wakeup_fd(writer)
+for number in (signal.SIGINT, signal.SIGUSR1):
+    signal.signal(number, lambda *_: None)
 print("begun", flush=True)
-got = [signal.sigwait(names)]
+got = os.read(reader, 1)
 os.kill(os.getppid(), signal.SIGUSR1)
 while got[-1] != signal.SIGUSR1:
-    got.append(signal.sigwait(names))
-print(*[signal.Signals(each).name for each in got], "and no more")
+    got += os.read(reader, 1)
+print("got", *[signal.Signals(each).name for each in got], "and no more")
 `;
   const screen = await inShell(script, [
     [commandLine("run"), "begun"],
     [CTRL_C, "and no more"],
   ]);
-  assert.match(screen, /\^CSIGINT SIGUSR1 and no more/);
+  assert.match(screen, /got SIGINT SIGUSR1 and no more/);
 });
