@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { median, root, scratch, type Table, type Target } from "./measure";
-import { withMemstep } from "./stepping";
+import { withMemstep } from "../test/support/adapters";
 
 async function inventorySeconds({ python, env }: Target, program: string, stopAt: string): Promise<number[]> {
   const { client, session, close } = withMemstep();

@@ -6,7 +6,7 @@ import { readRecording } from "../src/session/files/followRecording";
 import { Recorder } from "../src/session/recorder";
 import { distDir, scratch, timed, type Table, type Target } from "./measure";
 import { panelRedrawMs } from "./panel";
-import { plainDebugpy, withMemstep, type Debugger } from "./stepping";
+import { plainDebugpy, withMemstep, type Debugger } from "../test/support/adapters";
 
 const probe = join(distDir, "memstep.pyz");
 const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log("KiB:",process.resourceUsage().maxRSS))';
@@ -42,7 +42,7 @@ export async function overhead(table: Table, targets: Target[]): Promise<void> {
         table.row(`Final loss, on ${target.label}`, sameLoss ? "the same" : "differs", "the same", sameLoss);
     }
     const [plain, ours] = [
-      await loopSecondsUnder(plainDebugpy(target), target),
+      await loopSecondsUnder(plainDebugpy(target.python), target),
       await loopSecondsUnder(withMemstep(), target),
     ];
     table.ratio(`A debug session against plain debugpy, on ${target.label}`, ours, plain, "s");

@@ -1,20 +1,15 @@
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
-import { DebugClient } from "../../src/session/debugging/debugClient";
-import { DebugSession } from "../../src/session/debugging/debugSession";
-import { Recorder } from "../../src/session/recorder";
-import { device, distDir, lineOf, python } from "./programs";
+import { withMemstep } from "./adapters";
+import { device, lineOf, python } from "./programs";
 
 type Breakpoint = string | { at: string; condition?: string; logMessage?: string };
 
 /** Launches a script as an editor would. Breakpoints are named by the text of their lines. */
 export async function debug(t: TestContext, script: string, breakpoints: Breakpoint[], launch = {}) {
-  const recorder = new Recorder();
-  let output = "";
+  const { client, session, recorder, output, close } = withMemstep();
   let threadId = 0;
-  const client = new DebugClient((message) => session.handleMessage(message), { onOutput: (text) => (output += text) });
-  const session: DebugSession = new DebugSession({ distDir, recorder, send: (message) => client.fromAdapter(message) });
-  t.after(() => session.dispose());
+  t.after(close);
   await client.launch({ program: script, python, ...launch }, async () => {
     const specified = breakpoints.map((each) => (typeof each === "string" ? { at: each } : each));
     await client.setBreakpoints(
@@ -30,7 +25,7 @@ export async function debug(t: TestContext, script: string, breakpoints: Breakpo
     (await client.request("variables", { variablesReference })).variables;
   async function stopped() {
     const stop = await client.nextStop();
-    assert.ok(stop, `the program ended: ${output}`);
+    assert.ok(stop, `the program ended: ${output()}`);
     threadId = stop.threadId!;
     const sample = recording.samples.at(-1)!;
     return { ...sample, ...sample.devices.find((each) => each.device === device)! };
@@ -42,7 +37,7 @@ export async function debug(t: TestContext, script: string, breakpoints: Breakpo
     stopped,
     frame,
     children,
-    output: () => output,
+    output,
     threadId: () => threadId,
     async step(command = "next") {
       await client.request(command, { threadId });
@@ -59,7 +54,7 @@ export async function debug(t: TestContext, script: string, breakpoints: Breakpo
     async finish(command = "continue") {
       do client.ask(command, { threadId }, () => {});
       while (await client.nextStop());
-      return output;
+      return output();
     },
   };
 }
