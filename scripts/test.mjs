@@ -7,6 +7,7 @@ import { build, ensurePython, fail, root, run } from "./lib/setup.mjs";
 
 /** The files of requirements/ that a slow test needs. */
 const NEEDS = {
+  "test/slow/harmless.test.ts": ["harmless"],
   "test/slow/frameworks.test.ts": ["frameworks"],
   "test/slow/launchers.test.ts": ["frameworks"],
   "test/slow/libraries.test.ts": ["frameworks", "libraries"],
@@ -24,7 +25,7 @@ build();
 const needs = files.flatMap((file) => NEEDS[file] ?? []);
 const { python, env, label } =
   device === "cuda"
-    ? cudaEnvironment("test", ...needs)
+    ? cudaEnvironment("test")
     : {
         python: ensurePython(".venv", "example", "test", ...needs),
         env: { CUDA_VISIBLE_DEVICES: "" },

@@ -1,0 +1,2 @@
+steps = 0
+rate = 1 / steps
