@@ -2,7 +2,7 @@
 import * as esbuild from "esbuild";
 import { cpSync, readdirSync, readFileSync, rmSync, watch, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { installOnce, root, run, systemPython } from "./lib/setup.mjs";
+import { installOnce, root, run, systemPython, textOf } from "./lib/setup.mjs";
 
 const dist = join(root, "dist");
 const common = {
@@ -43,7 +43,7 @@ function copyProbe() {
 
 function fetchDebugpy() {
   const target = join(dist, "debugpy");
-  installOnce(join(target, ".stamp"), ["requirements/debugpy.txt"], () => {
+  installOnce(join(target, ".stamp"), textOf("requirements/debugpy.txt"), () => {
     rmSync(target, { recursive: true, force: true });
     const quiet = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-deps"];
     const portable = ["--platform", "any", "--only-binary", ":all:", "--target", target];

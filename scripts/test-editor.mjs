@@ -1,8 +1,9 @@
 // Tests the packaged extension in code-server. With `desktop`, runs the extension-host suite in desktop VS Code
 // instead; with `screenshots`, redraws docs/images; with `activation`, times that for the benchmark. Other arguments
 // pick test files by name.
-import { accessSync, constants, existsSync, readdirSync } from "node:fs";
+import { accessSync, constants, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { fromCondaForge } from "./lib/conda.mjs";
 import { ensureNodeModules, ensurePython, fail, root, run } from "./lib/setup.mjs";
 
 const CODE_SERVER_PACKAGE = "code-server=4.114";
@@ -25,15 +26,8 @@ function findProgram(variable, names) {
 }
 
 function installCodeServer() {
-  const prefix = join(root, ".cache", "code-server");
-  const launcher = join(prefix, "bin", "code-server");
-  if (existsSync(launcher)) return launcher;
-  const micromamba =
-    findProgram("MAMBA_EXE", ["micromamba"]) ??
-    fail("Neither code-server nor micromamba was found. Install one, or set CODE_SERVER to code-server's path.");
-  console.log(`Installing ${CODE_SERVER_PACKAGE} from conda-forge into .cache/; this happens once.`);
-  run(micromamba, ["create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", CODE_SERVER_PACKAGE]);
-  return launcher;
+  const otherwise = "install code-server, or set CODE_SERVER to its path";
+  return join(fromCondaForge(".cache/code-server", [CODE_SERVER_PACKAGE], otherwise), "code-server");
 }
 
 function testFiles(names) {

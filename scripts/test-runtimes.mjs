@@ -1,27 +1,22 @@
 // Usage: test-runtimes.mjs [NAME...]. Tests the other languages in their real interpreters and in gdb, which it
 // installs from conda-forge into .cache/. With names, runs only the files whose path has one. `faults` runs only so.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { fromCondaForge } from "./lib/conda.mjs";
 import { build, fail, root, run, systemPython } from "./lib/setup.mjs";
 
 const PACKAGES = { julia: "julia>=1.10", gdb: "gdb>=16" };
 const answers = (command, flag) => spawnSync(command, [flag]).status === 0;
 
-function fromCondaForge(name) {
-  const prefix = join(root, ".cache", name);
-  const program = join(prefix, "bin", name);
-  if (existsSync(program)) return program;
-  if (!answers("micromamba", "--version"))
-    fail(`Install micromamba, or set TEST_${name.toUpperCase()} to ${name}'s path.`);
-  console.log(`Installing ${name} into .cache/${name}; this happens once.`);
-  run("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", PACKAGES[name]]);
-  return program;
+function install(name) {
+  const otherwise = `set TEST_${name.toUpperCase()} to ${name}'s path`;
+  return join(fromCondaForge(`.cache/${name}`, [PACKAGES[name]], otherwise), name);
 }
 
 const PROGRAMS = {
-  julia: () => fromCondaForge("julia"),
-  gdb: () => fromCondaForge("gdb"),
+  julia: () => install("julia"),
+  gdb: () => install("gdb"),
   lua: () =>
     answers("luajit", "-v") ? "luajit" : fail("Install LuaJIT (apt-get install luajit), or set TEST_LUA to its path."),
   faults: systemPython,

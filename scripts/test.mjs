@@ -1,11 +1,13 @@
-// Usage: test.mjs cpu|cuda [NAME...]. With names, runs only the TypeScript test files whose path has one.
+// Usage: test.mjs cpu|cuda|3.13 [NAME...]. With names, runs only the tests whose path has one.
 // Those in test/slow run only when named.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { cudaEnvironment } from "./lib/cuda.mjs";
+import { cpuEnvironment, cudaEnvironment, python313Environment } from "./lib/environments.mjs";
 import { build, ensurePython, fail, root, run } from "./lib/setup.mjs";
 
-/** The files of requirements/ that a slow test needs. */
+const ENVIRONMENTS = { cpu: cpuEnvironment, cuda: cudaEnvironment, 3.13: python313Environment };
+const PROBE_TESTS = "test/probe";
+/** The files of requirements/ that a slow test needs on the CPU. */
 const NEEDS = {
   "test/slow/harmless.test.ts": ["harmless"],
   "test/slow/frameworks.test.ts": ["frameworks"],
@@ -14,27 +16,27 @@ const NEEDS = {
   "test/slow/kernel.test.ts": ["libraries"],
 };
 
-const [device, ...names] = process.argv.slice(2);
-const folders = [...(device === "cuda" ? [] : ["test/unit"]), "test/session", ...(names.length ? ["test/slow"] : [])];
+const [where, ...names] = process.argv.slice(2);
+const isChosen = (path) => !names.length || names.some((name) => path.includes(name));
+// The unit tests start no Python, so once is enough.
+const folders = [...(where === "cpu" ? ["test/unit"] : []), "test/session", ...(names.length ? ["test/slow"] : [])];
 const files = folders
   .flatMap((folder) => readdirSync(join(root, folder)).map((name) => `${folder}/${name}`))
-  .filter((file) => file.endsWith(".test.ts") && (!names.length || names.some((name) => file.includes(name))));
-if (!files.length) fail(`No test file's path has ${names.join(" or ")}.`);
+  .filter((file) => file.endsWith(".test.ts") && isChosen(file));
+const unknown = names.find((name) => ![PROBE_TESTS, ...files].some((path) => path.includes(name)));
+if (unknown) fail(`No test's path has ${unknown}.`);
 
 build();
-const needs = files.flatMap((file) => NEEDS[file] ?? []);
-const { python, env, label } =
-  device === "cuda"
-    ? cudaEnvironment("test")
-    : {
-        python: ensurePython(".venv", "example", "test", ...needs),
-        env: { CUDA_VISIBLE_DEVICES: "" },
-        label: "the CPU",
-      };
+const device = where === "cuda" ? "cuda" : "cpu";
+const needs = device === "cuda" ? [] : files.flatMap((file) => NEEDS[file] ?? []);
+const { python, env, label } = ENVIRONMENTS[where]("test", ...needs);
 if (files.includes("test/slow/arrays.test.ts")) ensurePython(".venv-arrays", "arrays");
+// With PYTHONDONTWRITEBYTECODE set, every program that a test starts would compile these anew.
+run(python, ["-m", "compileall", "-qq", "dist/probe", "dist/debugpy"]);
 console.log(`Testing on ${label}.`);
 
 // One thread each, so that test files can run side by side.
 const options = { env: { ...process.env, ...env, OMP_NUM_THREADS: "1", TEST_PYTHON: python, TEST_DEVICE: device } };
-if (!names.length) run(python, ["-m", "pytest", "-q"], options);
-run(process.execPath, ["--import", "tsx", "--test", "--test-concurrency=2", "--test-reporter=spec", ...files], options);
+const nodeTest = ["--import", "tsx", "--test", "--test-concurrency=2", "--test-reporter=spec"];
+if (isChosen(PROBE_TESTS)) run(python, ["-m", "pytest", "-q"], options);
+if (files.length) run(process.execPath, [...nodeTest, ...files], options);

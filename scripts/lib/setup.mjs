@@ -20,11 +20,11 @@ export function run(command, args, options = {}) {
   if (result.status !== 0) process.exit(result.status ?? 1);
 }
 
-/** Calls `install` unless it has already succeeded for the present content of `inputs`. */
-export function installOnce(stampFile, inputs, install) {
-  const hash = createHash("sha256");
-  for (const input of inputs) hash.update(readFileSync(join(root, input)));
-  const digest = hash.digest("hex");
+export const textOf = (file) => readFileSync(join(root, file), "utf8");
+
+/** Calls `install` unless it has already succeeded for the text `wanted`. */
+export function installOnce(stampFile, wanted, install) {
+  const digest = createHash("sha256").update(wanted).digest("hex");
   if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === digest) return;
   install();
   mkdirSync(dirname(stampFile), { recursive: true });
@@ -38,7 +38,7 @@ export function systemPython() {
 }
 
 export function ensureNodeModules() {
-  installOnce(join(root, "node_modules", ".memstep-stamp"), ["package-lock.json"], () =>
+  installOnce(join(root, "node_modules", ".memstep-stamp"), textOf("package-lock.json"), () =>
     run("npm", ["ci", "--no-audit", "--no-fund"], { shell: windows }),
   );
 }
@@ -49,7 +49,7 @@ export function ensurePython(folder, ...requirements) {
   if (!existsSync(python)) run(systemPython(), ["-m", "venv", folder]);
   for (const name of requirements) {
     const file = `requirements/${name}.txt`;
-    installOnce(join(root, folder, `.stamp-${name}`), [file], () => {
+    installOnce(join(root, folder, `.stamp-${name}`), textOf(file), () => {
       console.log(`Installing ${file} into ${folder}; this happens once.`);
       run(python, ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", file]);
     });

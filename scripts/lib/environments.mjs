@@ -1,5 +1,13 @@
+// The interpreters that tests and benchmarks run on. Each function takes the names of further files in requirements/.
 import { execFileSync, spawnSync } from "node:child_process";
+import { fromCondaForge } from "./conda.mjs";
 import { ensurePython, fail, root } from "./setup.mjs";
+
+const NO_GPU = { CUDA_VISIBLE_DEVICES: "" };
+
+export function cpuEnvironment(...requirements) {
+  return { python: ensurePython(".venv", "example", ...requirements), env: NO_GPU, label: "the CPU" };
+}
 
 /** A CUDA build of PyTorch, and the variables that make it run: none on a GPU, and else the stand-in's. */
 export function cudaEnvironment(...requirements) {
@@ -9,4 +17,11 @@ export function cudaEnvironment(...requirements) {
   if (process.platform !== "linux") fail("There is no GPU, and the CUDA stand-in runs only on Linux.");
   const library = execFileSync("sh", ["test/cuda-standin/run", python], { cwd: root, encoding: "utf8" }).trim();
   return { python, env: { LD_PRELOAD: library }, label: "the CUDA stand-in" };
+}
+
+/** From conda-forge, which has both the interpreter and a PyTorch without gigabytes of CUDA libraries. */
+export function python313Environment(...requirements) {
+  const packages = ["python=3.13", "pytorch-cpu=2.14", "numpy", "pip"];
+  fromCondaForge(".venv-3.13", packages, "set MAMBA_EXE to its path");
+  return { python: ensurePython(".venv-3.13", ...requirements), env: NO_GPU, label: "the CPU, with Python 3.13" };
 }
