@@ -21,12 +21,12 @@ const WAYS: Record<string, Way> = {
   debugpy: underPlainDebugpy,
 };
 
-function chosenWays({ name, devices = ["cpu"], debugpyFails }: Case): string[] {
+function chosenWays({ name, devices = ["cpu"], debugpyFails, cutShort }: Case): string[] {
   if (!devices.includes(onCuda ? "cuda" : "cpu")) return [];
   const filters = (process.env.TEST_ONLY ?? "").split(",").map((filter) => filter.split("/"));
   return Object.keys(WAYS)
     .filter((way) => filters.some(([part, only]) => name.includes(part) && (only ? way === only : way !== "debugpy")))
-    .filter((way) => !(debugpyFails && way === "debugger"));
+    .filter((way) => !(debugpyFails && way === "debugger") && !(cutShort && way !== "scan"));
 }
 
 /** Each way gets a fresh copy at the same path, since paths go into tracebacks and hashes. */
@@ -52,7 +52,8 @@ describe("output, exit code, files and live bytes are those of a plain run", { c
     test(each.name, { concurrency: 1 }, async (t) => {
       const observe = await observer(each);
       const plain = await observe(runPlainly);
-      assert.equal(plain.code, each.code ?? 0, `the plain run failed:\n${[...plain.stdout, ...plain.stderr].join("\n")}`);
+      const printed = [...plain.stdout, ...plain.stderr].join("\n");
+      assert.equal(plain.code, each.cutShort ? null : (each.code ?? 0), `the plain run failed:\n${printed}`);
       for (const way of chosenWays(each)) {
         await t.test(`${each.name}/${way}`, async () => {
           const expected = way === "debugger" && each.debugpyDiffers ? await observe(underPlainDebugpy) : plain;

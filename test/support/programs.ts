@@ -48,12 +48,14 @@ interface RunOptions {
   env?: Record<string, string | undefined>;
   input?: string;
   distDir?: string;
+  ownGroup?: boolean;
   /** Called with all the output so far, each time there is more. */
   onOutput?(output: string, pid: number): void;
 }
 
 export function run(command: string, args: string[], options: RunOptions = {}) {
-  const child = spawn(command, args, { cwd: options.cwd, env: { ...process.env, ...options.env }, timeout: 240_000 });
+  const env = { ...process.env, ...options.env };
+  const child = spawn(command, args, { cwd: options.cwd, env, detached: options.ownGroup, timeout: 240_000 });
   const result = { stdout: "", stderr: "", code: null as number | null };
   for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (text) => {

@@ -8,6 +8,8 @@ import { program } from "../programs";
 interface Options {
   /** Runs `-m MODULE` in place of the script. */
   module?: string;
+  /** Runs this line in `sh` in place of the script. */
+  shell?: string;
   args?: string[];
   env?: Record<string, string>;
   input?: string;
@@ -17,6 +19,11 @@ interface Options {
   devices?: ("cpu" | "cuda")[];
   /** Every way of running starts from the files that a plain run left, such as caches. */
   afterPlainRun?: boolean;
+  /**
+   * The program is long, and prints one line as its loop begins. A scan of a few iterations, with these further flags,
+   * must leave what a plain run leaves when it is killed there.
+   */
+  cutShort?: string[];
   /** How plain debugpy differs from a plain run. Memstep's debugger is then held to plain debugpy. */
   debugpyDiffers?: string;
   /** Why plain debugpy cannot run it at all. */

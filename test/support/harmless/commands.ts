@@ -1,7 +1,8 @@
 // Runs a program plainly, and under `memstep run` and `memstep scan`.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { resultText } from "../../../src/terminal/reportText";
+import { whenPrinted } from "../endless";
 import { memstep, newFolder, python, run } from "../programs";
 import { open } from "../recordings";
 import type { Case } from "./cases";
@@ -9,7 +10,7 @@ import type { Case } from "./cases";
 export interface Outcome {
   stdout: string;
   stderr: string;
-  /** The exit code, or the name of a signal. */
+  /** The exit code, the name of a signal, or null for a program that was cut short. */
   code: number | string | null | undefined;
 }
 
@@ -18,19 +19,24 @@ export const environmentOf = ({ env }: Case) => ({
   PYTHONDONTWRITEBYTECODE: "",
   PYTHONUNBUFFERED: "",
   PYTHONHASHSEED: "0",
+  PATH: dirname(python) + delimiter + process.env.PATH,
   ...env,
 });
 
 const wordsOf = ({ module, script, args = [] }: Case) => [...(module ? ["-m", module] : [script]), ...args];
 const optionsOf = (each: Case, cwd: string) => ({ cwd, env: environmentOf(each), input: each.input });
 
-export const runPlainly = (each: Case, cwd: string): Promise<Outcome> =>
-  run(python, wordsOf(each), optionsOf(each, cwd));
+export function runPlainly(each: Case, cwd: string): Promise<Outcome> {
+  const [command, words] = each.shell ? ["sh", ["-c", each.shell]] : [python, wordsOf(each)];
+  const preempted = { ownGroup: true, onOutput: whenPrinted({ "\n": (pid) => process.kill(-pid, "SIGKILL") }) };
+  return run(command, words, { ...optionsOf(each, cwd), ...(each.cutShort && preempted) });
+}
 
 /** Takes away Memstep's remarks and the exact text of its report, so that any other word counts as the program's. */
 async function underCommand(command: "run" | "scan", flags: string[], each: Case, cwd: string) {
   const recording = join(newFolder(), "out.memstep");
-  const result = await memstep(command, [...flags, "--out", recording, ...wordsOf(each)], optionsOf(each, cwd));
+  const words = each.shell ? ["--", "sh", "-c", each.shell] : wordsOf(each);
+  const result = await memstep(command, [...flags, "--out", recording, ...words], optionsOf(each, cwd));
   assert.ok(result.json, `${command} did not run the program: ${result.stderr}`);
   const report = `\n${resultText(await open(recording), (_, text) => text)}\n`;
   const [stdout, stderr] = [result.stdout, result.stderr.replace(/memstep: .*\n/g, "")].map((text) =>
@@ -45,7 +51,12 @@ export async function underRun(each: Case, cwd: string): Promise<Outcome> {
 }
 
 export async function underScan(each: Case, cwd: string): Promise<Outcome> {
-  const { stdout, stderr, json } = await underCommand("scan", ["--to-end"], each, cwd);
+  const flags = each.cutShort ? ["--iterations", "10", ...each.cutShort] : ["--to-end"];
+  const { stdout, stderr, json } = await underCommand("scan", flags, each, cwd);
+  if (each.cutShort) {
+    assert.match(json.summary, /the number of iterations that was asked for/);
+    return { stdout, stderr, code: null };
+  }
   // The command's own code is its verdict.
   const [, code = 0, signal] = /program (?:exited with code (\d+)|was ended by (\w+))/.exec(json.summary) ?? [];
   return { stdout, stderr, code: signal ?? Number(code) };
