@@ -27,7 +27,10 @@ async function medianStepMs({ client, close }: Debugger, { python, env }: Target
 
 export async function stepping(table: Table, targets: Target[]): Promise<void> {
   for (const target of targets) {
-    const [plain, ours] = [await medianStepMs(plainDebugpy(target.python), target), await medianStepMs(withMemstep(), target)];
+    const [plain, ours] = [
+      await medianStepMs(plainDebugpy(target.python), target),
+      await medianStepMs(withMemstep(), target),
+    ];
     table.ratio(`Median step on ${target.label}`, ours, plain, "ms", process.platform === "linux" ? 0.25 : undefined);
   }
 }

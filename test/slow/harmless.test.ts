@@ -7,6 +7,7 @@ import { plainDebugpy, withMemstep } from "../support/adapters";
 import { copyProgram, listCases, type Case } from "../support/harmless/cases";
 import { runPlainly, underRun, underScan, type Outcome } from "../support/harmless/commands";
 import { underDebugger } from "../support/harmless/debugging";
+import { differences, withoutNoise } from "../support/harmless/differences";
 import { filesIn } from "../support/harmless/files";
 import { newFolder, onCuda, python } from "../support/programs";
 
@@ -40,7 +41,7 @@ async function observer(each: Case) {
     rmSync(cwd, { recursive: true });
     cpSync(start, cwd, { recursive: true, preserveTimestamps: true });
     const { stdout, stderr, code } = await way(each, cwd);
-    return { code, stdout: stdout.split("\n"), stderr: stderr.split("\n"), files: filesIn(cwd) };
+    return { code: `${code}\n`, stdout, stderr: withoutNoise(stderr), files: `${filesIn(cwd).join("\n")}\n` };
   };
 }
 
@@ -52,12 +53,13 @@ describe("output, exit code, files and live bytes are those of a plain run", { c
     test(each.name, { concurrency: 1 }, async (t) => {
       const observe = await observer(each);
       const plain = await observe(runPlainly);
-      const printed = [...plain.stdout, ...plain.stderr].join("\n");
-      assert.equal(plain.code, each.cutShort ? null : (each.code ?? 0), `the plain run failed:\n${printed}`);
+      const code = each.cutShort ? null : (each.code ?? 0);
+      assert.equal(plain.code, `${code}\n`, `the plain run failed:\n${plain.stdout}${plain.stderr}`);
       for (const way of chosenWays(each)) {
         await t.test(`${each.name}/${way}`, async () => {
           const expected = way === "debugger" && each.debugpyDiffers ? await observe(underPlainDebugpy) : plain;
-          assert.deepEqual(await observe(WAYS[way]), expected);
+          const patch = differences(expected, await observe(WAYS[way]));
+          assert.ok(!patch, patch);
         });
       }
     });

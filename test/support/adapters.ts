@@ -37,5 +37,7 @@ export function plainDebugpy(python: string): Debugger {
     messageDecoder((message) => client.fromAdapter(message)),
   );
   const close = () => client.request("disconnect", { terminateDebuggee: true }).finally(() => adapter.stdin.end());
-  return { client, output, close };
+  // The bundle leaves out the code that attaches by process id, and pydevd misses it.
+  const complaint = /^[\d.]+s - Expected.*pydevd_attach_to_process.*\n/gm;
+  return { client, output: (stream) => output(stream).replace(complaint, ""), close };
 }

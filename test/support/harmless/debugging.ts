@@ -35,7 +35,7 @@ async function lookAround(client: DebugClient, frames: { id: number }[]): Promis
 async function stepToTheEnd(client: DebugClient): Promise<string[]> {
   const places = [];
   let steps: string[] = [];
-  for (let stop; (stop = await client.nextStop()); ) {
+  for (let stop; (stop = await client.nextStop());) {
     const { threadId, reason } = stop;
     const { stackFrames } = await client.request("stackTrace", { threadId });
     places.push(`${stackFrames[0]?.source.path}:${stackFrames[0]?.line}`);
