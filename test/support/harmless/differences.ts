@@ -3,9 +3,12 @@ import { structuredPatch } from "diff";
 const MOST_LINES = 40;
 const MOST_COLUMNS = 300;
 
-/** Takes out the time and process of PyTorch's profiler's log lines, and a warning that pydevd gives in a race. */
+/** Takes the time and the process out of PyTorch's log lines, and drops a warning that pydevd gives in a race. */
 export const withoutNoise = (stderr: string) =>
-  stderr.replace(/^USDT:\S+ \S+ \d+:\d+/gm, "USDT").replace(/^[\d.]+s - thread\._ident is None.*\n/gm, "");
+  stderr
+    .replace(/^USDT:\S+ \S+ \d+:\d+/gm, "USDT")
+    .replace(/^(\[[IWE])\d{4} [\d:.]+/gm, "$1")
+    .replace(/^[\d.]+s - thread\._ident is None.*\n/gm, "");
 
 /** A short patch for each part that differs; empty when none does. */
 export function differences<Parts extends Record<string, string>>(expected: Parts, actual: Parts): string {
