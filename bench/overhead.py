@@ -7,7 +7,6 @@ on the same core, and their processor times are compared. Prints a JSON object a
 import argparse
 import importlib.util
 import json
-import os
 import re
 import subprocess
 import sys
@@ -20,6 +19,7 @@ import torch
 
 HERE = Path(__file__).resolve().parent
 LOOP = str(HERE / "timed_loop.py")
+GROUPS = ["run", "every-line", "peers"]
 
 
 class Contender(NamedTuple):
@@ -30,11 +30,13 @@ class Contender(NamedTuple):
     rounds: int = 1
 
 
-def contenders(probe: str, steps: int, rounds: int) -> list[Contender]:
-    chosen = [
-        Contender("Memstep", [probe, "--out", "run.memstep", LOOP], steps, rounds=rounds),
-        Contender("Memstep, every line", [probe, "--out", "run.memstep", "--every-line", LOOP], steps),
-    ]
+def contenders(group: str, probe: str, steps: int, rounds: int) -> list[Contender]:
+    if group == "run":
+        return [Contender("Memstep", [probe, "--out", "run.memstep", LOOP], steps, rounds=rounds)]
+    if group == "every-line":
+        command = [probe, "--out", "run.memstep", "--every-line", LOOP]
+        return [Contender("Memstep, every line", command, steps, rounds=rounds)]
+    chosen = []
     if torch.cuda.is_available():
         chosen.append(Contender("PyTorch's allocation history", [LOOP], steps // 3, "history"))
     if torch.cuda.is_available() and importlib.util.find_spec("pytorch_memlab"):
@@ -77,15 +79,15 @@ def main() -> None:
     parser.add_argument("--probe", type=lambda path: str(Path(path).resolve()), help="default: built from src/probe")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("group", nargs="?", choices=GROUPS, help="default: all")
     options = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
         probe = options.probe or f"{folder}/memstep.pyz"
         if not options.probe:
             zipapp.create_archive(HERE.parent / "src/probe", probe)
-        for contender in contenders(probe, options.steps, options.rounds):
-            report(contender)
+        for group in [options.group] if options.group else GROUPS:
+            for contender in contenders(group, probe, options.steps, options.rounds):
+                report(contender)
 
 
 if __name__ == "__main__":

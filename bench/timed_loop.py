@@ -1,4 +1,7 @@
-"""Runs small_gpt.py's loop for overhead.py. Usage: timed_loop.py FOLDER STEPS [memlab|history]"""
+"""Runs small_gpt.py's loop on one core, at the same time as another process.
+
+Usage: timed_loop.py FOLDER STEPS [memlab|history]
+"""
 
 import os
 import sys
@@ -18,6 +21,8 @@ def wait_for_the_other_process(folder: Path) -> None:
 
 
 def main(folder: str, steps: str, peer: str = "") -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     torch.ones(1, device="cuda" if torch.cuda.is_available() else "cpu")
     if peer == "memlab":
         from pytorch_memlab import LineProfiler

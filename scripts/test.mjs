@@ -3,7 +3,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { cpuEnvironment, cudaEnvironment, python313Environment } from "./lib/environments.mjs";
-import { build, ensurePython, fail, root, run } from "./lib/setup.mjs";
+import { build, compileDist, ensurePython, fail, root, run } from "./lib/setup.mjs";
 
 const ENVIRONMENTS = { cpu: cpuEnvironment, cuda: cudaEnvironment, 3.13: python313Environment };
 const PROBE_TESTS = "test/probe";
@@ -31,8 +31,7 @@ const device = where === "cuda" ? "cuda" : "cpu";
 const needs = device === "cuda" ? [] : files.flatMap((file) => NEEDS[file] ?? []);
 const { python, env, label } = ENVIRONMENTS[where]("test", ...needs);
 if (files.includes("test/slow/arrays.test.ts")) ensurePython(".venv-arrays", "arrays");
-// With PYTHONDONTWRITEBYTECODE set, every program that a test starts would compile these anew.
-run(python, ["-m", "compileall", "-qq", "dist/probe", "dist/debugpy"]);
+compileDist(python);
 console.log(`Testing on ${label}.`);
 
 // One thread each, so that test files can run side by side.

@@ -61,3 +61,8 @@ export function build() {
   ensureNodeModules();
   run(process.execPath, ["scripts/build.mjs"]);
 }
+
+/** With PYTHONDONTWRITEBYTECODE set, every program that is started would compile the probe and debugpy anew. */
+export function compileDist(python) {
+  run(python, ["-m", "compileall", "-qq", "dist/probe", "dist/debugpy"]);
+}
