@@ -10,7 +10,8 @@ class Gate(torch.nn.Module):
         return x
 
 
-scripted, traced, graph = torch.jit.script(Gate()), torch.jit.trace(Gate(), torch.ones(2)), torch.fx.symbolic_trace(Gate())
+scripted, traced = torch.jit.script(Gate()), torch.jit.trace(Gate(), torch.ones(2))
+graph = torch.fx.symbolic_trace(Gate())
 print(scripted.code, traced.graph, graph.code)
 weight = torch.ones(2, requires_grad=True)
 for step in range(10):
