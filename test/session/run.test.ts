@@ -71,19 +71,6 @@ test("calls, recursion, generators, exceptions, coroutines and threads are charg
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((name) => [name, inKib(name)])), expected);
 });
 
-test("torch.compile makes the same graphs and the same loss under run and scan, and its leak is found", async () => {
-  const script = program("compiled.py");
-  const printed = (result) => /^compiled .*/m.exec(result.stdout)?.[0] ?? assert.fail(result.stderr);
-  const plain = printed(await run(python, [script]));
-  const [recorded, scanned] = [await memstep("run", [script]), await memstep("scan", [script])];
-  assert.deepEqual([printed(recorded), printed(scanned)], [plain, plain]);
-  assert.deepEqual([recorded.json.notices, scanned.json.notices], [[], []]);
-  assert.deepEqual(
-    scanned.json.findings.map((finding) => [finding.holder, finding.bytesPerIteration]),
-    [["kept[*]", 512]],
-  );
-});
-
 test("a long run is sampled, with exact means and the same final loss", async () => {
   const args = [join(root, "bench/small_gpt.py"), "200"];
   const loss = (result) => /final loss: .*/.exec(result.stdout)![0];

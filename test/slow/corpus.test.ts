@@ -1,8 +1,7 @@
-import { join } from "node:path";
-import { root } from "../support/programs";
-import { testCases } from "../support/scanCases";
+import { testScans } from "../support/liveScans";
+import { CASE_FOLDERS } from "../support/scanCases";
 
-const corpus = join(root, "test/corpus");
-testCases(corpus);
+const { corpus } = CASE_FOLDERS;
+testScans(corpus);
 // A replaced tensor, two rare leaks, a cycle, four bytes among noise, and two leaks at once.
-testCases(corpus, ["contrastive.py", "digits.py", "sensor_drift.py", "soft_gate.py", "speech_frames.py", "vae.py"]);
+testScans(corpus, ["contrastive.py", "digits.py", "sensor_drift.py", "soft_gate.py", "speech_frames.py", "vae.py"]);

@@ -1,4 +1,4 @@
-import { program } from "../support/programs";
-import { testCases } from "../support/scanCases";
+import { testScans } from "../support/liveScans";
+import { CASE_FOLDERS } from "../support/scanCases";
 
-testCases(program("frameworks"));
+testScans(CASE_FOLDERS.frameworks);

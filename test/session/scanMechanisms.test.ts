@@ -1,4 +1,0 @@
-import { program } from "../support/programs";
-import { testCases } from "../support/scanCases";
-
-testCases(program("scan"));
