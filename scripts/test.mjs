@@ -1,5 +1,6 @@
 // Usage: test.mjs cpu|cuda|3.13 [NAME...]. With names, runs only the tests whose path has one.
 // Those in test/slow run only when named.
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { cpuEnvironment, cudaEnvironment, python313Environment } from "./lib/environments.mjs";
@@ -32,7 +33,7 @@ const needs = device === "cuda" ? [] : files.flatMap((file) => NEEDS[file] ?? []
 const { python, env, label } = ENVIRONMENTS[where]("test", ...needs);
 if (files.includes("test/slow/arrays.test.ts")) ensurePython(".venv-arrays", "arrays");
 compileDist(python);
-console.log(`Testing on ${label}.`);
+console.log(`Testing on ${label}, with ${execFileSync(python, ["--version"], { encoding: "utf8" }).trim()}.`);
 
 // One thread each, so that test files can run side by side.
 const options = { env: { ...process.env, ...env, OMP_NUM_THREADS: "1", TEST_PYTHON: python, TEST_DEVICE: device } };

@@ -23,5 +23,5 @@ export function cudaEnvironment(...requirements) {
 export function python313Environment(...requirements) {
   const packages = ["python=3.13", "pytorch-cpu=2.14", "numpy", "pip"];
   fromCondaForge(".venv-3.13", packages, "set MAMBA_EXE to its path");
-  return { python: ensurePython(".venv-3.13", ...requirements), env: NO_GPU, label: "the CPU, with Python 3.13" };
+  return { python: ensurePython(".venv-3.13", ...requirements), env: NO_GPU, label: "the CPU" };
 }
