@@ -12,3 +12,5 @@ run(python, ["-m", "ruff", "check", ...(fix ? ["--fix"] : [])]);
 node("eslint/bin/eslint.js", ...(fix ? ["--fix"] : []), ".");
 node("typescript/bin/tsc");
 run(python, ["-m", "mypy"]);
+const lintImports = "from importlinter.cli import lint_imports_command as main; main()";
+run(python, ["-c", `import sys; sys.path.insert(0, "src/probe"); ${lintImports}`, "--no-cache"]);

@@ -38,7 +38,7 @@ const ON_CPU: Case[] = [
   ["FLAGS_caffe2_report_cpu_memory_usage", /CPU tensor memory cannot be counted/, "nothing"],
   ["TensorBase", null, "holder"],
   ["_make_grads", /loop may be mistaken/, "holder"],
-  ["_optimizer_step_code", /loop may be mistaken/, "holder"],
+  ["register_optimizer_step_post_hook", /loop may be mistaken/, "holder"],
   ["common_constant_types", /torch\.compile may/, "holder"],
   ["DisableTorchFunction", /Holders are unknown/, "rate"],
   ["_FunctionBase", /autograd/, "holder"],

@@ -31,8 +31,11 @@ async function runActivationScripts(python: string, scripts: string[], env: Envi
   const named = Object.fromEntries(scripts.map((script, index) => [`MEMSTEP_ACTIVATE_${index}`, script]));
   const calls = Object.keys(named).map((name) => (windows ? `call "%${name}%" &` : `. "$${name}";`));
   const interpreter = windows ? '"%MEMSTEP_ACTIVATE_PYTHON%"' : '"$MEMSTEP_ACTIVATE_PYTHON"';
-  const { stdout } = await promisify(execFile)(`${calls.join(" ")} ${interpreter} -S -c "${PRINT_ENVIRONMENT}"`, [], {
-    shell: windows ? true : "bash",
+  const command = `${calls.join(" ")} ${interpreter} -S -c "${PRINT_ENVIRONMENT}"`;
+  // Node's pipes are sockets, so bash would take this for a remote login and read ~/.bashrc.
+  const [file, ...args] = windows ? [command] : ["bash", "--norc", "-c", command];
+  const { stdout } = await promisify(execFile)(file, args, {
+    shell: windows,
     env: { ...env, ...named, MEMSTEP_ACTIVATE_PYTHON: python },
     timeout: 60_000,
   });

@@ -1,16 +1,13 @@
-"""Runs after the probe's own, and makes a scan as poor as on the slowest machine, in the same way each time."""
+"""Runs after the probe's own, and leaves a scan almost no budget, as a program of a great many small lines does."""
 
 import sys
-from collections import Counter
 
 EVENTS_FOLLOWED = 300
-asked = Counter()
 
-
-def allows(budget):
-    asked[budget] += 1
-    return sys._getframe(1).f_globals["__name__"].endswith(".follower") and asked[budget] <= EVENTS_FOLLOWED
-
-
-if module := sys.modules.get("memstep_probe.budget"):
-    module.Budget.allows = allows
+if budgets := sys.modules.get("memstep_probe.runtime.budgets"):
+    nothing = budgets.SCAN_CHECKS._replace(free=-1, share=0)
+    few_lines = nothing._replace(free=EVENTS_FOLLOWED * budgets.STEPS_FOR_A_LINE)
+    plain_init = budgets.Budget.__init__
+    budgets.Budget.__init__ = lambda self, given: plain_init(
+        self, few_lines if given is budgets.SCAN_LINES else nothing
+    )

@@ -182,6 +182,7 @@ DEBUGGER_VIEWS = Hook(
 DEBUGGER_SPEED = Hook(
     "pydevd's tracer, queues and socket", "Pass over library calls, and answer without delay.", _DEBUGPY, "debug"
 )
+DEBUGGER_ARGUMENTS = Hook("pydevd's runpy", "Leaves `sys.argv[0]` as it was typed.", _DEBUGPY, "debug")
 FAILING_LINE = Hook(
     "the trace function of one frame, or sys.monitoring's RAISE",
     "Stops where an out-of-memory error reaches your code.",

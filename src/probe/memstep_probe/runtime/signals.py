@@ -2,7 +2,9 @@
 
 import _signal  # type: ignore[import-not-found]
 import _thread
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -57,3 +59,16 @@ def hold_back_handlers() -> None:
     hooks.SIGNALS.undone_by(partial(set_all, _as_set))
     hooks.SIGNALS.wrap(_signal, "signal", lambda plain, number, handler: _as_set(plain(number, _waiting(handler))))
     hooks.SIGNALS.wrap(_signal, "getsignal", lambda plain, number: _as_set(plain(number)))
+
+
+@contextmanager
+def all_signals_blocked() -> Iterator[None]:
+    """For starting a thread, which inherits that. It would take a signal that the program has blocked, or awaits."""
+    if sys.platform == "win32":
+        yield
+        return
+    earlier = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+    try:
+        yield
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, earlier)

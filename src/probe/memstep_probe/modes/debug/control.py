@@ -101,3 +101,8 @@ def mute_breakpoints(muted: bool) -> None:
         hooks.DEBUGGER_STOPS.replace(py_db, "breakpoints", _Breakpoints(py_db.breakpoints))
     py_db.breakpoints.muted = muted
     py_db.on_breakpoints_changed()
+
+
+def keep_script_name(typed: str, runner: Any) -> None:
+    """pydevd's runpy puts the script's whole path in `sys.argv[0]`."""
+    hooks.DEBUGGER_ARGUMENTS.wrap(runner._ModifiedArgv0, "__init__", lambda plain, context, _: plain(context, typed))

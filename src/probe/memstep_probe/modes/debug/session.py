@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...runtime.frames import frames_of, release_locals, stack
 from ...runtime.records import Record
 from ...runtime.usercode import PROBE_FOLDER, sources
 from ...ticks.finder import LoopFinder
-from .control import Stopper
+from .control import Stopper, keep_script_name
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .latency import lose_no_wake_up, send_at_once
@@ -56,6 +57,8 @@ class DebugSession:
         imports.when_defined("_pydevd_bundle.pydevd_xml", "get_variable_details", show_arrays_briefly)
         imports.when_defined("pydevd", "PyDB", self._hook)
         imports.when_defined("_pydevd_bundle.pydevd_trace_dispatch_regular", "ThreadTracer", skip_library_calls)
+        if typed := settings.get("argv0"):
+            imports.when_defined("_pydevd_bundle.pydevd_runpy", "run_path", partial(keep_script_name, typed))
         exits.register("The last step's figure is lost", self._report_last_return)
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=_detach_forked_child)

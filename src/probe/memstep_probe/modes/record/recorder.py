@@ -1,7 +1,6 @@
 """Joins lines, iterations and the timeline, and writes them out twice a second."""
 
 import _thread
-import signal
 import time
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -17,6 +16,7 @@ from ...runtime import exits, records
 from ...runtime.events import Event
 from ...runtime.guard import guarded
 from ...runtime.records import Record
+from ...runtime.signals import all_signals_blocked
 from ...runtime.sizes import size_text
 from ...runtime.usercode import Place, is_user, place_record
 from ...ticks.finder import LoopFinder
@@ -63,7 +63,8 @@ class Recorder:
         self.floors_read: Event[int, dict[str, int]] = Event()
         self.start()
         exits.register("The end of the recording is lost", self._end)
-        start_thread(guarded("The recording is no longer written as the program runs", self._write_regularly))
+        with all_signals_blocked():
+            start_thread(guarded("The recording is no longer written as the program runs", self._write_regularly))
 
     def _listen(self, wanted: bool) -> None:
         self._follower.site_reached.listen(self.meter.event, wanted)
@@ -193,9 +194,6 @@ class Recorder:
             self.mark("collection", f"The garbage collector freed {size_text(freed)} on {device}")
 
     def _write_regularly(self) -> None:
-        if hasattr(signal, "pthread_sigmask"):
-            # A signal delivered here would not wake the program's own thread from a wait.
-            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         while not self._ended:
             time.sleep(_WRITE_SECONDS)
             if self._follower.is_held:

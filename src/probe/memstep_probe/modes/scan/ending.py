@@ -18,8 +18,11 @@ def wait_to_be_killed(frame: FrameType) -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(AttributeError, OSError, RuntimeError, ValueError):
             stream.flush()  # type: ignore[union-attr]
+    folder = records.folder() or ""  # It goes when Memstep does.
+    if not os.path.isdir(folder):
+        return  # The program was started in the background, and has outlived the scan.
     records.write("held")
-    while os.path.isdir(records.folder() or ""):  # The folder goes when Memstep does.
+    while os.path.isdir(folder):
         time.sleep(_POLL_SECONDS)
     os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 

@@ -1,6 +1,7 @@
 """Runs a scan inside the program: follows the loop in focus, reports evidence, and ends between iterations."""
 
 import sys
+import time
 from collections.abc import Callable
 from time import perf_counter
 from types import FrameType
@@ -53,7 +54,7 @@ class Scanner:
         self._watch: Watch | None = None
         self._watches = 0
         self._work = Work.PLAIN
-        self._looping_since = 0.0
+        self._looping_since = self._processor_seconds_before = 0.0
         self._polled_at = self._reported_at = 0.0
         self._done = False
         self._rank: int | None = None
@@ -82,7 +83,10 @@ class Scanner:
         self._watch = Watch(loop, frame, self._ledgers, self._collector, skip, self._resident_bytes)
         self._ledgers.close(self)
         if self._work < Work.TRAINING:
-            self._looping_since = perf_counter()
+            self._start_clocks()
+
+    def _start_clocks(self) -> None:
+        self._looping_since, self._processor_seconds_before = perf_counter(), time.process_time()
 
     def iteration(self, loop: Loop, frame: FrameType) -> None:
         if self._watch is None and not self._done:
@@ -109,7 +113,8 @@ class Scanner:
         now = perf_counter()
         # The first iteration compiles and tunes, which is start-up.
         if watch.loop.work > self._work or (self._watches == 1 and watch.completed <= 1):
-            self._work, self._looping_since = max(self._work, watch.loop.work), now
+            self._work = max(self._work, watch.loop.work)
+            self._start_clocks()
         ending = self._reason_to_end(watch, now)
         if ending:
             watch.look_now(list(stack(frame)), dying=False)
@@ -142,7 +147,7 @@ class Scanner:
             watch=self._watches,
             ending=ending,
             preparing=self._may_be_preparing(watch.loop),
-            seconds=perf_counter() - self._looping_since,
+            seconds=time.process_time() - self._processor_seconds_before,
             rank=self._rank,
             **watch.evidence(),
         )

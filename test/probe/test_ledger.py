@@ -1,0 +1,54 @@
+"""The ledger against PyTorch's own CPU allocator, with its journal and without."""
+
+import pytest
+
+START = """
+import random
+from memstep_probe.frameworks.torch import attaching, cpu
+from memstep_probe.ledger.devices import Devices
+from memstep_probe.ledger.ledger import Ledger, Stamp
+from memstep_probe.runtime.budgets import effort
+devices = Devices()
+attaching.attach_from_the_start(devices, [])
+"""
+WITHOUT_JOURNAL = """
+def refuse(library):
+    raise OSError
+cpu.Journal = refuse
+"""
+
+
+@pytest.mark.parametrize("set_up", ["", WITHOUT_JOURNAL])
+def test_the_ledger_has_exactly_the_live_tensors(run_python, set_up):
+    program = """
+import torch
+ledger, generator, live = Ledger(devices.known[0]), random.Random(1), {}
+for serial in range(200):
+    # Now and then, more than a journal holds.
+    for _ in range(40_000 if serial % 70 == 1 else generator.randrange(5)):
+        live[generator.randrange(30)] = torch.empty(generator.randrange(4), dtype=torch.uint8)
+    ledger.catch_up(Stamp(None, 0, serial))
+    assert ledger.sizes == {each.data_ptr(): each.numel() for each in live.values() if each.numel()}
+    assert ledger.total == sum(origin.size for origin in ledger.watched) == devices.known[0].allocated()
+print(len(ledger.sizes) > 10)
+"""
+    assert run_python(START + set_up + program) == "True"
+
+
+def test_idle_tensors_cost_nothing_and_a_reused_address_gets_its_new_line(run_python):
+    program = """
+import torch
+if devices.known[0].changes() is None:
+    sys.exit(print("no journal"))
+ledger, idle = Ledger(devices.known[0]), [torch.empty(1) for _ in range(5000)]
+ledger.catch_up(Stamp(None, 0, 0))
+before = effort.steps
+idle[0] = None
+idle[0] = torch.empty(1)
+ledger.catch_up(Stamp(("train.py", 7), 0, 1))
+print(effort.steps - before < 10, ledger.origins[idle[0].data_ptr()].place)
+"""
+    result = run_python(START + program)
+    if result == "no journal":
+        pytest.skip("this platform lists every block")
+    assert result == "True ('train.py', 7)"
