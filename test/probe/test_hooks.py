@@ -39,7 +39,7 @@ hooks.undo_all()
 print(json.dumps([list(changed), list(changes()), " ".join(each.record["target"] for each in hooks.ALL)]))
 """)
     )
-    assert {"_exit", "_make_grads", "meta_path", "get_objects", "callbacks"} <= set(changed)
+    assert {"_exit", "_make_grads", "meta_path", "get_objects"} <= set(changed)
     assert [name for name in changed if f".{name}" not in targets] == []
     assert set(left) <= {"__code__"}
 

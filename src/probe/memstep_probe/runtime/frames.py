@@ -4,6 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from threading import get_ident
 from types import FrameType, TracebackType
 from typing import Any
 
@@ -62,3 +63,10 @@ def suspend_tracing() -> Callable[[], object] | None:
     state = ctypes.c_void_p(_thread_state())
     ctypes.pythonapi.PyThreadState_EnterTracing(state)
     return partial(ctypes.pythonapi.PyThreadState_LeaveTracing, state)
+
+
+def other_threads_frames() -> dict[int, FrameType]:
+    """The innermost of each. A frame that kept itself in a variable would be a cycle, and hold the program's."""
+    tops = sys._current_frames()
+    del tops[get_ident()]
+    return tops

@@ -9,7 +9,7 @@ from types import FrameType
 from ...ledger.devices import Devices
 from ...ledger.platform import Platform
 from ...runtime import records
-from ...runtime.frames import TOOL_MODULES, module_name, stack
+from ...runtime.frames import TOOL_MODULES, module_name, other_threads_frames, stack
 from ...runtime.usercode import UserCode, sources
 from .latency import send_at_once
 from .partners import Inspection
@@ -18,7 +18,7 @@ from .questions import answer, inspection_commands
 
 def running_user_frames(user_code: UserCode) -> list[FrameType]:
     found = []
-    for frame in (each for top in sys._current_frames().values() for each in stack(top)):
+    for frame in (each for top in (sys._getframe(1), *other_threads_frames().values()) for each in stack(top)):
         file = frame.f_code.co_filename
         if file not in sources and not module_name(frame).startswith(TOOL_MODULES) and file in user_code:
             sources[file] = "".join(linecache.getlines(file))

@@ -12,7 +12,7 @@ from typing import Any
 from ...ledger.ledgers import Ledgers
 from ...lines.sites import Ear, Moment, Site
 from ...runtime import exits, hooks, imports, records
-from ...runtime.frames import frames_of, release_locals, stack
+from ...runtime.frames import frames_of, stack
 from ...runtime.records import Record
 from ...runtime.usercode import PROBE_FOLDER, sources
 from ...ticks.finder import LoopFinder
@@ -20,23 +20,13 @@ from .control import Stopper, keep_script_name
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .latency import lose_no_wake_up, send_at_once
+from .letting_go import break_debuggers_cycles, drop_copies_of_locals
 from .memory_breaks import MemoryBreaks
 from .partners import Partners
 from .paused_scan import PausedScan
 from .questions import Commands, answer, inspection_commands
 from .stops import StopMeter
 from .tensor_view import show_arrays_briefly
-
-
-def _release_locals(frame: FrameType, *, outer_frames: bool) -> None:
-    if outer_frames:
-        for outer in stack(frame.f_back):
-            release_locals(outer)
-    # Python 3.10 always writes a traced frame's copy back, so there it must stay whole.
-    if sys.version_info >= (3, 11):
-        release_locals(frame)
-    else:
-        _ = frame.f_locals
 
 
 class DebugSession:
@@ -104,7 +94,7 @@ class DebugSession:
                 try:
                     return evaluate(py_db, first, second, frame)
                 finally:
-                    _release_locals(frame, outer_frames=False)
+                    drop_copies_of_locals(frame, outer_frames=False)
 
             return evaluate_in_frame
 
@@ -130,7 +120,8 @@ class DebugSession:
 
     def _on_resume(self, frame: FrameType, stepping: bool) -> None:
         """By now pydevd has dropped the values that it showed, so their release is not blamed on the next line."""
-        _release_locals(frame, outer_frames=True)
+        drop_copies_of_locals(frame, outer_frames=True)
+        break_debuggers_cycles()
         if not stepping and self._stopped_thread != threading.get_ident():
             return
         self._stopped_thread, self._stopped_frames = None, []

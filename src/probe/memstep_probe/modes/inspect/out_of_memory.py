@@ -13,7 +13,7 @@ from ...lines.places import innermost_place, statement_at
 from ...runtime import exits, records
 from ...runtime.budgets import OUT_OF_MEMORY_ACCOUNTS, Budget
 from ...runtime.events import Event
-from ...runtime.frames import frames_of, module_name, stack
+from ...runtime.frames import frames_of, module_name, other_threads_frames, stack
 from ...runtime.guard import guarded
 from ...runtime.records import Record
 from ...runtime.traits import loaded_frameworks, out_of_memory_in
@@ -29,7 +29,7 @@ def _requesting_frame() -> FrameType | None:
     frame = next((each for each in stack(sys._getframe(1)) if not module_name(each).startswith("memstep_probe")), None)
     if innermost_place(frame):
         return frame
-    tops = sys._current_frames()
+    tops = other_threads_frames()
     waiting = (top for top in tops.values() if any(each.waits_for_backward(top) for each in loaded_frameworks()))
     return next(waiting, frame or tops.get(threading.main_thread().ident or 0))
 

@@ -1,0 +1,32 @@
+"""Makes the debugger let go of the program's frames and variables, which would keep their memory alive."""
+
+import sys
+from contextlib import suppress
+from types import FrameType
+
+from ...runtime.frames import TOOL_MODULES, module_name, release_locals, stack
+from ...runtime.garbage import tracked_objects
+
+_CAN_BE_SUSPENDED = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
+
+
+def drop_copies_of_locals(frame: FrameType, *, outer_frames: bool) -> None:
+    if outer_frames:
+        for outer in stack(frame.f_back):
+            release_locals(outer)
+    # Python 3.10 always writes a traced frame's copy back, so there it must stay whole.
+    if sys.version_info >= (3, 11):
+        release_locals(frame)
+    else:
+        _ = frame.f_locals
+
+
+def break_debuggers_cycles() -> None:
+    """pydevd leaves finished frames of its own in cycles, and each holds the frames that called it.
+
+    A collection would free the program's garbage too, earlier than a plain run does.
+    """
+    for frame in [each for age in (0, 1) for each in tracked_objects(age) if type(each) is FrameType]:
+        if module_name(frame).startswith(TOOL_MODULES) and not frame.f_code.co_flags & _CAN_BE_SUSPENDED:
+            with suppress(RuntimeError):  # It is still running.
+                frame.clear()
