@@ -70,10 +70,11 @@ test("a scan from a stop passes over breakpoints, and leaves the program stopped
   assert.equal((await d.stopped()).stoppedAt!.line, lineOf(script, "scratch = "));
   assert.equal((await d.step()).deltaBytes, MiB);
   assert.equal((await d.step("continue")).reason, "breakpoint");
+  await d.step();
   const deleted = [...d.recording.lineTotals.values()].find(
     (each) => each.device === device && each.line === lineOf(script, "del scratch"),
   );
-  assert.equal(deleted?.netBytes ?? 0, -MiB * (deleted?.hits ?? 0), "the console's allocation is no line's");
+  assert.deepEqual([deleted?.netBytes, deleted?.hits], [-MiB, 1], "the console's allocation is no line's");
   assert.deepEqual(d.recording.notices, []);
 });
 

@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from types import FrameType
+from typing import Any
 
 from ...runtime.frames import TOOL_MODULES, module_name, release_locals, stack
 from ...runtime.garbage import tracked_objects
@@ -30,3 +31,17 @@ def break_debuggers_cycles() -> None:
         if module_name(frame).startswith(TOOL_MODULES) and not frame.f_code.co_flags & _CAN_BE_SUSPENDED:
             with suppress(RuntimeError):  # It is still running.
                 frame.clear()
+
+
+class _FrameById:
+    def __init__(self, frame: FrameType) -> None:
+        self._id = id(frame)
+
+    def __eq__(self, other: object) -> bool:
+        return id(other) == self._id
+
+
+def forget_start_of_step(thread_info: Any) -> None:
+    """pydevd keeps the frame in which a step began, only to compare it. The step may go on long after its return."""
+    if start := thread_info.step_in_initial_location:
+        thread_info.step_in_initial_location = _FrameById(start[0]), start[1]

@@ -20,7 +20,7 @@ from .control import Stopper, keep_script_name
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .latency import lose_no_wake_up, send_at_once
-from .letting_go import break_debuggers_cycles, drop_copies_of_locals
+from .letting_go import break_debuggers_cycles, drop_copies_of_locals, forget_start_of_step
 from .memory_breaks import MemoryBreaks
 from .partners import Partners
 from .paused_scan import PausedScan
@@ -82,6 +82,7 @@ class DebugSession:
                 records.report_failure("The recording may lack what ran before a stop", error)
             plain_wait(py_db, thread, frame, event, arg, exception_type)
             try:
+                forget_start_of_step(thread.additional_info)
                 self._on_resume(frame, thread.additional_info.pydev_step_cmd != NO_STEP)
             except Exception as error:
                 records.report_failure("A step may include what the debugger allocated", error)
