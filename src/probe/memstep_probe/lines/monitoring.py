@@ -89,8 +89,8 @@ def follow_by_monitoring(user_code: UserCode) -> None:
     atexit.register(stop)  # Before Python takes the probe's own modules apart.
 
 
-def hear_errors(listener: Callable[[CodeType, int, BaseException], None] | None) -> None:
-    """`listener` is called from the frame that an error has reached. None ends that."""
-    others = _monitoring.get_events(_TOOL) & ~_monitoring.events.RAISE
-    _monitoring.register_callback(_TOOL, _monitoring.events.RAISE, listener)
-    _monitoring.set_events(_TOOL, others | (_monitoring.events.RAISE if listener else 0))
+def hear_errors(event_name: str, listener: Callable[[CodeType, int, BaseException], None] | None) -> None:
+    """`listener` is called from the frame that an error reaches (RAISE) or leaves (PY_UNWIND). None ends that."""
+    event = getattr(_monitoring.events, event_name)
+    _monitoring.register_callback(_TOOL, event, listener)
+    _monitoring.set_events(_TOOL, _monitoring.get_events(_TOOL) & ~event | (event if listener else 0))

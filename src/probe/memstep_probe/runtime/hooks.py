@@ -184,8 +184,8 @@ DEBUGGER_SPEED = Hook(
 )
 DEBUGGER_ARGUMENTS = Hook("pydevd's runpy", "Leaves `sys.argv[0]` as it was typed.", _DEBUGPY, "debug")
 FAILING_LINE = Hook(
-    "the trace function of one frame, or sys.monitoring's RAISE",
-    "Stops where an out-of-memory error reaches your code.",
+    "the trace function of one frame, or sys.monitoring's RAISE and PY_UNWIND",
+    "Stop where an out-of-memory error reaches your code, and end a step whose function an error has left.",
     modes="debug",
-    undo="It removes itself at its first event.",
+    undo="They are set only after a failed request, or for a step.",
 )

@@ -42,10 +42,10 @@ class FailingLine:
             raising = sys._getframe(1)
             if id(raising) == self._awaited:
                 self._awaited = None
-                monitoring.hear_errors(None)
+                monitoring.hear_errors("RAISE", None)
                 self._raised(raising, error, error.__traceback__)
 
-        monitoring.hear_errors(on_raise)
+        monitoring.hear_errors("RAISE", on_raise)
 
     def _raised(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> bool:
         try:

@@ -1,12 +1,16 @@
 """Makes the debugger let go of the program's frames and variables, which would keep their memory alive."""
 
 import sys
+import threading
 from contextlib import suppress
-from types import FrameType
+from threading import get_ident
+from types import CodeType, FrameType
 from typing import Any
 
+from ...lines import monitoring
 from ...runtime.frames import TOOL_MODULES, module_name, release_locals, stack
 from ...runtime.garbage import tracked_objects
+from ...runtime.guard import guarded
 
 _CAN_BE_SUSPENDED = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
 
@@ -45,3 +49,20 @@ def forget_start_of_step(thread_info: Any) -> None:
     """pydevd keeps the frame in which a step began, only to compare it. The step may go on long after its return."""
     if start := thread_info.step_in_initial_location:
         thread_info.step_in_initial_location = _FrameById(start[0]), start[1]
+
+
+def _error_leaves(code: CodeType, offset: int, error: BaseException) -> None:
+    info, frame = getattr(threading.current_thread(), "additional_info", None), sys._getframe(2)
+    if info and info.pydev_step_stop is frame:
+        pydevd: Any = sys.modules["pydevd"]
+        info.pydev_step_stop, info.pydev_step_cmd = None, pydevd.CMD_STEP_INTO_MY_CODE
+        info.update_stepping_info()
+        pydevd.get_global_debugger().set_trace_for_frame_and_parents(get_ident(), frame.f_back)
+        pydevd.pydevd_sys_monitoring.restart_events()
+
+
+def end_steps_at_errors(is_stepping: bool) -> None:
+    """From Python 3.12, pydevd misses that an error has left the frame of a step, and keeps that frame for good."""
+    if monitoring.IS_AVAILABLE:
+        listener = guarded("A step may keep a function's variables alive", _error_leaves)
+        monitoring.hear_errors("PY_UNWIND", listener if is_stepping else None)

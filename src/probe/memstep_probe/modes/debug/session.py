@@ -20,7 +20,7 @@ from .control import Stopper, keep_script_name
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .latency import lose_no_wake_up, send_at_once
-from .letting_go import break_debuggers_cycles, drop_copies_of_locals, forget_start_of_step
+from .letting_go import break_debuggers_cycles, drop_copies_of_locals, end_steps_at_errors, forget_start_of_step
 from .memory_breaks import MemoryBreaks
 from .partners import Partners
 from .paused_scan import PausedScan
@@ -126,6 +126,7 @@ class DebugSession:
         if not stepping and self._stopped_thread != threading.get_ident():
             return
         self._stopped_thread, self._stopped_frames = None, []
+        end_steps_at_errors(stepping)
         self._recorder.release(closely=stepping or self._breaks.has_wish)
         self._inspection.leave_stop()
         self._meter.resume(stepping)
