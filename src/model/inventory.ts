@@ -1,4 +1,4 @@
-// What a device's memory is used for at one moment. The probe's side is src/probe/memstep_probe/inventory.
+// What a device's memory is used for at one moment. The probe's side is src/probe/memstep_probe/modes/inspect.
 import type { Place } from "./place";
 
 export const ROLES = [

@@ -1,4 +1,4 @@
-// What the probe saw during a scan: src/probe/memstep_probe/scan. src/analysis/scan draws the verdict from it.
+// What the probe saw during a scan: src/probe/memstep_probe/modes/scan. src/analysis/scan draws the verdict.
 import type { Place } from "./place";
 import type { LineEdit } from "./scanReport";
 

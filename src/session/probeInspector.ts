@@ -10,7 +10,7 @@ function parseAnswer(text: string): unknown {
   return answer?.deflated ? JSON.parse(inflateSync(Buffer.from(answer.deflated, "base64")).toString()) : answer;
 }
 
-/** Puts questions to the probe of a stopped program: src/probe/memstep_probe/inventory/inspector.py. */
+/** Puts questions to the probe of a stopped program: src/probe/memstep_probe/modes/inspect/inspector.py. */
 export class ProbeInspector implements Inspector {
   constructor(
     private readonly ask: (question: Question) => Promise<string>,
