@@ -94,6 +94,7 @@ export interface Evidence {
   work: "plain" | "model" | "training";
   /** Whether training may be yet to come. */
   preparing: boolean;
+  /** Processor time in the loop, which a busy machine does not lengthen. */
   seconds: number;
   /** The iterations begun. */
   started: number;

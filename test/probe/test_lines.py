@@ -104,7 +104,7 @@ def test_readers_of_a_function_and_bytecode_caches_get_its_plain_code(run_with_l
 import program, marshal, pathlib
 Ear(lambda site, frame: print("heard", end=" "), Moment.CALL).open()
 plain = compile(pathlib.Path(program.__file__).read_text(), program.__file__, "exec")
-cached = marshal.loads(pathlib.Path(program.__cached__).read_bytes()[16:])
+cached = marshal.loads(pathlib.Path(program.__spec__.cached).read_bytes()[16:])
 print(program.f.__code__ in plain.co_consts, cached == plain, program.f())
 """
     assert run_with_lines("def f():\n    return 1\n", driver) == "heard True True 1"

@@ -120,5 +120,6 @@ class Point:
 log.append([branch(n) for n in (-1, 0, 2)])
 loops()
 log.append((list(generator()), asyncio.run(coroutine()), errors(), matching([1]), matching(2), only_docstring()))
-log.append((__doc__, branch.__doc__, only_docstring.__doc__, Point.__doc__, branch.__annotations__))
+log.append((__doc__, branch.__doc__, only_docstring.__doc__, Point.__doc__))
+log.append(branch.__wrapped__.__annotations__)
 log.append((list(Colour.__members__), repr(Point(1))))

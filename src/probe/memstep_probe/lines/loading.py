@@ -14,7 +14,7 @@ from ..runtime import hooks, imports
 from ..runtime.guard import guarded
 from ..runtime.usercode import UserCode, follows_top_level
 from .plain_code import show_plain_code
-from .rewriting import with_tripwires
+from .rewriting import Trigger, Tripwire, with_tripwires
 
 
 class Loader:
@@ -46,6 +46,7 @@ class Loader:
         hooks.LOADING.replace(SourceFileLoader, "get_code", get_code)
         for runner in ("runpy", "_pydevd_bundle.pydevd_runpy"):
             imports.when_defined(runner, "run_path", replace_compile)
+        hooks.LOADING.replace(Tripwire, "hex", Trigger())
         show_plain_code()
 
     def claim_main_script(self) -> None:

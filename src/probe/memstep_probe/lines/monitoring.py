@@ -1,6 +1,5 @@
 """Hears points through `sys.monitoring`, which Python has from 3.12. The program's code stays as it is."""
 
-import atexit
 import sys
 from collections.abc import Callable, Container
 from functools import partial
@@ -86,7 +85,6 @@ def follow_by_monitoring(user_code: UserCode) -> None:
     _monitoring.register_callback(_TOOL, events.INSTRUCTION, on_instruction)
     _monitoring.set_events(_TOOL, events.PY_START)
     hooks.MONITORING.undone_by(stop)
-    atexit.register(stop)  # Before Python takes the probe's own modules apart.
 
 
 def hear_errors(event_name: str, listener: Callable[[CodeType, int, BaseException], None] | None) -> None:

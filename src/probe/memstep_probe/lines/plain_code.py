@@ -1,5 +1,6 @@
 """Gives `function.__code__` without its tripwires to whatever compiles, hashes or pickles a function."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -8,7 +9,7 @@ from typing import Any
 
 from ..runtime.frames import TOOL_MODULES, module_name
 from ..runtime.guard import entry_point
-from .rewriting import plain_code_of
+from .rewriting import Tripwire, plain_code_of
 
 # These match a function's code with that of running frames.
 _FRAME_TOOLS = ("torch._dynamo", "line_profiler", "pysnooper", "snoop", "pytorch_memlab", "memory_profiler", "bdb")
@@ -23,12 +24,12 @@ def _wants_plain_code(reader: FrameType) -> bool:
 
 
 class _CodeAttribute:
-    def __get__(self, function: FunctionType | None, owner: object = None, running: Any = _running_code) -> Any:
+    def __get__(self, function: FunctionType | None, owner: object = None) -> Any:
         if function is None:
-            return running
-        code = running.__get__(function)
+            return _running_code
+        code = _running_code.__get__(function)
         constants = code.co_consts
-        if constants and constants[-1].__class__.__name__ == "Tripwire":
+        if constants and type(constants[-1]) is Tripwire:
             reader = sys._getframe().f_back
             if reader and _wants_plain_code(reader):
                 return plain_code_of(code)
@@ -38,8 +39,13 @@ class _CodeAttribute:
     __delete__ = staticmethod(_running_code.__delete__)
 
 
+def _set_code_attribute(attribute: object) -> None:
+    # A built-in type refuses `setattr`, so this writes to the dictionary behind its view.
+    gc.get_referents(vars(FunctionType))[0]["__code__"] = attribute
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(FunctionType))
+
+
 def show_plain_code() -> None:
     entry_point(_CodeAttribute.__get__.__code__)
-    # A built-in type refuses `setattr`, so this writes to the dictionary behind its view.
-    gc.get_referents(vars(FunctionType))[0]["__code__"] = _CodeAttribute()
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(FunctionType))
+    _set_code_attribute(_CodeAttribute())
+    atexit.register(_set_code_attribute, _running_code)

@@ -127,7 +127,7 @@ def _connect(code: CodeType) -> None:
         wire.file, point.rearm = plain.co_filename, partial(vars(wire).pop, "hex", None)
 
 
-class _Trigger:
+class Trigger:
     def __get__(self, wire: Tripwire | None, owner: object = None) -> None:
         frame = sys._getframe(1)
         # torch.compile reads the attribute too, from its own frames, while it traces.
@@ -148,8 +148,7 @@ class _Trigger:
 
 
 _connect_safely = guarded("The lines of a function are not followed", _connect)
-Tripwire.hex = _Trigger()  # type: ignore[method-assign, assignment]
-door(_Trigger.__get__.__code__)
+door(Trigger.__get__.__code__)
 
 
 @lru_cache(maxsize=4096)

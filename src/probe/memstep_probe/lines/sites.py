@@ -93,11 +93,11 @@ class Point:
 
     def reached(self, frame: FrameType) -> bool:
         """Returns whether anyone still listens. If not, it need not be called until `rearm` has been."""
-        sites = self.sites
+        sites, is_heard = self.sites, False
         if self.excused and id(frame) in self.excused:
             self.excused.discard(id(frame))
+            is_heard = any(site not in ear.muted for site in sites for ear in _ears[site.moment])
             sites = self.sites_if_excused
-        is_heard = sites is not self.sites
         try:
             for site in sites:
                 for ear in _ears[site.moment]:

@@ -34,6 +34,7 @@ def _exit(plain: Callable[[int], NoReturn], status: int) -> NoReturn:
 
 def run_at_any_exit() -> None:
     """Programs call `os._exit` to get past a library that hangs at shutdown."""
+    atexit.register(hooks.undo_all)
     atexit.register(run)
     hooks.EXITS.wrap(os, "_exit", _exit)
     os._exit.__module__ = "os"  # Where pickle will look for it.

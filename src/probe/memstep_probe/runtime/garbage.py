@@ -1,6 +1,5 @@
 """Hears Python's garbage collections, and holds them off."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +26,6 @@ _callback = guarded("What the garbage collector frees is not measured", _tell)
 def hear_collections() -> None:
     if _callback not in gc.callbacks:
         hooks.COLLECTIONS.add(gc.callbacks, _callback)
-        atexit.register(lambda: _callback in gc.callbacks and gc.callbacks.remove(_callback))  # type: ignore[func-returns-value]
 
 
 def collect_unseen() -> None:

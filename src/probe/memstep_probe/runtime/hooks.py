@@ -60,13 +60,13 @@ class Hook:
 
 
 def undo_all() -> None:
-    """For a child process that is not measured."""
+    """For a child process that is not measured, and before Python takes the probe's modules apart."""
     while _undoing:
         _undoing.pop()()
 
 
 _OLD_PYTHON, _NEW_PYTHON = "Python 3.10 and 3.11", "Python 3.12 and later"
-_TORCH, _DEBUGPY = "PyTorch 2.0 and later", "the bundled debugpy"
+_TORCH, _DEBUGPY = "any PyTorch", "the bundled debugpy"
 _STAYS = "It stays, and does nothing."
 
 ENVIRONMENT = Hook(
@@ -120,7 +120,7 @@ PLAIN_CODE = Hook(
     "types.FunctionType.__code__",
     "Gives the plain code to whatever compiles, hashes or pickles a function.",
     _OLD_PYTHON,
-    undo="It stays, since the code that it hides does.",
+    undo="The original is put back as Python exits. Until then, the code that it hides may still run.",
 )
 PDB = Hook("bdb.Bdb.dispatch_call", "Keeps pdb's steps out of the probe.")
 
@@ -165,7 +165,7 @@ TORCH_SAVED_HOOKS = Hook(
 TORCH_PRINTING = Hook(
     "torch._tensor_str._str", "Shows a tensor in the Variables view without allocating.", _TORCH, "debug"
 )
-JAX_GRADIENT = Hook("jax._src.api._check_scalar", "Finds the training loop by its gradients.", "JAX 0.4 and later")
+JAX_GRADIENT = Hook("jax._src.api._check_scalar", "Finds the training loop by its gradients.", "any JAX")
 
 DEBUGGER_STOPS = Hook(
     "pydevd.PyDB",

@@ -40,6 +40,10 @@ def _training_loop(around: list[Loop]) -> Loop:
     return loop
 
 
+def _start_of(loop: Loop) -> Site:
+    return outline_of(loop.place[0]).site(Moment.LOOP, loop.place[1])
+
+
 class LoopFinder:
     def __init__(self, may_train_later: Callable[[], bool]) -> None:
         self.focus: Loop | None = None
@@ -103,8 +107,11 @@ class LoopFinder:
         earlier, self.focus = self.focus, loop
         loop.outer = around[: around.index(loop)] if loop in around else around
         for each in (loop, *loop.outer):
-            if each.site:
-                (self._calls if each.site.moment is Moment.CALL else self._passes).unmute(each.site)
+            if each.site and each.site.moment is Moment.CALL:
+                self._calls.unmute(each.site)
+            elif each.site:
+                self._passes.unmute(each.site)
+                self._starts.unmute(_start_of(each))
         self._events_since_focus, self._events_this_pass = 0, 1
         if self._observer:
             replaces = earlier is not None and (earlier in loop.outer or loop in earlier.outer)
@@ -149,6 +156,7 @@ class LoopFinder:
             self._begin_iteration(loop, frame)
         elif loop.passes > _PASSES_BEFORE_MUTING and not self._matters(loop):
             self._passes.muted.add(site)
+            self._starts.muted.add(_start_of(loop))
 
     def _on_call(self, site: Site, frame: FrameType) -> None:
         if self.focus is None and self._is_named(site):

@@ -1,13 +1,14 @@
 """Collects garbage between iterations, which is the only way to tell a cycle from a leak."""
 
 import gc
+import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ...runtime import hooks
 from ...runtime.budgets import effort
-from ...runtime.garbage import collect_unseen, collection, hear_collections, tracked_objects
+from ...runtime.garbage import collect_unseen, collection, hear_collections, referrers_of, tracked_objects
 
 _OLDEST_GENERATION = 2
 _OBJECTS_FOR_A_STEP = 16
@@ -39,16 +40,14 @@ def hide_freezing() -> None:
         _thaw()
         return plain(*arguments, **options)
 
-    def referrers(plain: Callable[..., list[Any]], *targets: Any) -> list[Any]:
+    def get_referrers(*targets: Any) -> list[Any]:
         _thaw()
-        own = [
-            each for each in plain(*targets) if type(each) is tuple and list(map(id, each)) == list(map(id, targets))
-        ]
-        return [each for each in plain(*targets) if not any(each is tuple_ for tuple_ in own)]
+        found = referrers_of(*targets)
+        return list(filter(partial(operator.is_not, targets), found))
 
     for name in ("get_objects", "freeze", "unfreeze"):
         hooks.FREEZING.wrap(gc, name, thawed)
-    hooks.FREEZING.wrap(gc, "get_referrers", referrers)
+    hooks.FREEZING.replace(gc, "get_referrers", get_referrers)
     hooks.FREEZING.wrap(gc, "get_freeze_count", lambda plain: _frozen_at_start if _is_frozen_by_us else plain())
     hooks.FREEZING.undone_by(_thaw)
 
