@@ -11,9 +11,10 @@ from functools import lru_cache, partial
 from types import CodeType
 from typing import Any
 
-from ..runtime.frames import IS_FUNCTION, suspend_tracing
+from ..runtime.frames import IS_FUNCTION
 from ..runtime.guard import door, drop_own_entries, guarded
-from ..runtime.usercode import is_user
+from ..runtime.tracing import resume_tracing, suspend_tracing, thread_state
+from ..runtime.usercode import sources
 from .bytecode import encode, jumps_in, with_insertions
 from .points import guarded_ranges, has_sites, past_bare_nops, points_of
 from .sites import Point
@@ -94,7 +95,6 @@ class Tripwire(bytes):
     """
 
     point: Point | None = None
-    file = ""
     plain: CodeType
     """Only the last constant of a code object has this."""
 
@@ -124,27 +124,29 @@ def _connect(code: CodeType) -> None:
         points = {}
     for wire, unit in zip(wires, possible_units(plain), strict=True):
         wire.point = point = points.get(2 * unit) or Point()
-        wire.file, point.rearm = plain.co_filename, partial(vars(wire).pop, "hex", None)
+        point.rearm = partial(vars(wire).pop, "hex", None)
 
 
 class Trigger:
     def __get__(self, wire: Tripwire | None, owner: object = None) -> None:
-        frame = sys._getframe(1)
-        # torch.compile reads the attribute too, from its own frames, while it traces.
-        if wire is None or (frame.f_code.co_filename != wire.file and not is_user(frame)):
-            return
-        resume_tracing = (sys.gettrace() or sys.getprofile()) and suspend_tracing()
+        state = thread_state()
         try:
+            suspend_tracing(state)
+            frame = sys._getframe(1)
+            # torch.compile reads the attribute too, from its own frames, while it traces.
+            if wire is None or frame.f_code.co_filename not in sources:
+                return
             if wire.point is None:
                 _connect_safely(frame.f_code)
             if not (wire.point and wire.point.reached(frame)):
                 vars(wire)["hex"] = None  # It hides this trigger, so a muted wire costs one attribute read.
+        except RecursionError:
+            pass  # The program is at its limit; let it find that out in its own code.
         except BaseException as error:
             drop_own_entries(error)
             raise
         finally:
-            if resume_tracing:
-                resume_tracing()
+            resume_tracing(state)
 
 
 _connect_safely = guarded("The lines of a function are not followed", _connect)

@@ -2,8 +2,7 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from threading import get_ident
 from types import FrameType, TracebackType
 from typing import Any
@@ -13,7 +12,6 @@ TOOL_MODULES = ("memstep_probe", "_pydev", "pydevd", "debugpy")
 
 IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
 _UNSHARED_REFERENCES = 3  # The frame's, our variable's, and getrefcount's argument.
-_thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
 
 
 def stack(frame: FrameType | None) -> Iterator[FrameType]:
@@ -54,15 +52,6 @@ def frames_of(raised_through: TracebackType | None) -> list[FrameType]:
         frames.append(raised_through.tb_frame)
         raised_through = raised_through.tb_next
     return frames[::-1]
-
-
-def suspend_tracing() -> Callable[[], object] | None:
-    """Hides what this thread runs from debuggers and profilers, until the result is called. Python 3.10 cannot."""
-    if sys.version_info < (3, 11):
-        return None
-    state = ctypes.c_void_p(_thread_state())
-    ctypes.pythonapi.PyThreadState_EnterTracing(state)
-    return partial(ctypes.pythonapi.PyThreadState_LeaveTracing, state)
 
 
 def other_threads_frames() -> dict[int, FrameType]:

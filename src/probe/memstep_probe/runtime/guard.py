@@ -1,7 +1,8 @@
 """The door through which the program's threads enter the probe. Its faults stay inside; the program's pass."""
 
 from collections.abc import Callable
-from types import CodeType
+from functools import partial
+from types import CodeType, FrameType
 from typing import ParamSpec
 
 from . import records
@@ -15,8 +16,8 @@ _BARE_FAULTS = (AssertionError, MemoryError, NotImplementedError, StopIteration)
 entry_points: list[CodeType] = []
 """Code that is called from the program's. A compiler of frames must leave it, and what it calls, alone."""
 new_entry_point: list[Callable[[CodeType], None]] = []
-doors: set[CodeType] = set()
-"""While a frame of one of these is on the stack, the probe is at work."""
+doors: dict[CodeType, list[object] | None] = {}
+"""While a frame of one of these is on the stack, the probe is at work. A generator empties its list at a yield."""
 
 
 def entry_point(code: CodeType) -> None:
@@ -26,9 +27,23 @@ def entry_point(code: CodeType) -> None:
             tell(code)
 
 
-def door(code: CodeType) -> None:
-    doors.add(code)
+def door(code: CodeType, parting: list[object] | None = None) -> None:
+    doors[code] = parting
     entry_point(code)
+
+
+def calling_when_dropped(function: Callable[..., object], *arguments: object) -> object:
+    """`function` is written in C, so no Python runs between it and the program's next instruction."""
+    return type("Parting", (), {"__del__": staticmethod(partial(function, *arguments))})()
+
+
+def call_on_leaving(frame: FrameType, function: Callable[..., object], argument: object) -> None:
+    """Takes a frame of a door."""
+    parting, name = doors[frame.f_code], f"parting {argument}"
+    if parting is not None:
+        parting.append(calling_when_dropped(function, argument))
+    elif name not in frame.f_locals:
+        frame.f_locals[name] = calling_when_dropped(function, argument)
 
 
 def is_the_programs(error: BaseException) -> bool:

@@ -81,7 +81,7 @@ SIGNALS = Hook(
     "A handler waits until the probe has finished a reading, so that what it raises reaches the program.",
     undo="The program's handlers are set directly again.",
 )
-COLLECTIONS = Hook("gc.callbacks", "Measures what the garbage collector frees.", undo="The callback is removed.")
+COLLECTIONS = Hook("gc.callbacks", "Measures what the garbage collector frees.", undo="The callbacks are removed.")
 FREEZING = Hook(
     "gc.freeze, gc.unfreeze, gc.get_freeze_count, gc.get_objects, gc.get_referrers",
     "A scan freezes old objects, so that its collections are quick. The program sees them as it would unfrozen.",

@@ -11,12 +11,7 @@ from typing import Any
 
 from . import hooks
 from .frames import stack
-from .guard import doors, drop_own_entries, entry_point
-
-
-def _resent_when_dropped(number: int) -> object:
-    """Its finalizer is written in C, so the handler cannot start inside it."""
-    return type("PendingSignal", (), {"__del__": staticmethod(partial(_thread.interrupt_main, number))})()  # type: ignore[arg-type]
+from .guard import call_on_leaving, doors, drop_own_entries, entry_point
 
 
 class _Handler:
@@ -25,9 +20,7 @@ class _Handler:
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         if at_work := [each for each in stack(frame) if each.f_code in doors]:
-            name = f"signal {number}"
-            if name not in at_work[-1].f_locals:
-                at_work[-1].f_locals[name] = _resent_when_dropped(number)
+            call_on_leaving(at_work[-1], _thread.interrupt_main, number)  # Which sends the signal again.
             return
         try:
             self.programs(number, frame)

@@ -2,14 +2,13 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import Any
 
 from ...runtime import hooks, imports
-from ...runtime.frames import suspend_tracing
 from ...runtime.records import Record
+from ...runtime.tracing import resume_tracing, suspend_tracing, thread_state
 from .fast_tracing import NO_STEP
 
 _CAUGHT_EXCEPTION = 137  # pydevd's CMD_STEP_CAUGHT_EXCEPTION
@@ -39,13 +38,17 @@ class Stopper:
         py_db, thread = pydevd.get_global_debugger(), threading.current_thread()
         info = pydevd.set_additional_thread_info(thread)
         self._shown, self.cause = (id(frame), line) if line else None, cause
+        # As within a trace function, where pydevd expects to be when it waits.
+        info.is_tracing += 1
+        suspend_tracing(state := thread_state())
         try:
-            with _untraced(info):
-                py_db.set_suspend(thread, pydevd.CMD_SET_BREAK, suspend_other_threads=True)
-                py_db.do_wait_suspend(thread, frame, "line", None)
-                if pydevd.PYDEVD_USE_SYS_MONITORING:
-                    pydevd.pydevd_sys_monitoring.restart_events()
+            py_db.set_suspend(thread, pydevd.CMD_SET_BREAK, suspend_other_threads=True)
+            py_db.do_wait_suspend(thread, frame, "line", None)
+            if pydevd.PYDEVD_USE_SYS_MONITORING:
+                pydevd.pydevd_sys_monitoring.restart_events()
         finally:
+            resume_tracing(state)
+            info.is_tracing -= 1
             self._shown = self.cause = None
         return bool(info.pydev_step_cmd != NO_STEP)
 
@@ -71,19 +74,6 @@ def stop_at_exception(frame: FrameType, error: BaseException, traceback: Traceba
     finally:
         py_db.send_caught_exception_stack_proceeded(thread)
         info.is_tracing -= 1
-
-
-@contextmanager
-def _untraced(thread_info: Any) -> Iterator[None]:
-    """As within a trace function, where pydevd expects to be when it waits."""
-    thread_info.is_tracing += 1
-    resume_tracing = suspend_tracing()
-    try:
-        yield
-    finally:
-        if resume_tracing:
-            resume_tracing()
-        thread_info.is_tracing -= 1
 
 
 class _Breakpoints(dict[str, Any]):
