@@ -26,7 +26,9 @@ function chosenWays({ name, devices = ["cpu"], debugpyFails, cutShort }: Case): 
   if (!devices.includes(onCuda ? "cuda" : "cpu")) return [];
   const filters = (process.env.TEST_ONLY ?? "").split(",").map((filter) => filter.split("/"));
   return Object.keys(WAYS)
-    .filter((way) => filters.some(([part, only]) => name.includes(part) && (only ? way === only : way !== "debugpy")))
+    .filter((way) =>
+      filters.some(([part = "", only]) => name.includes(part) && (only ? way === only : way !== "debugpy")),
+    )
     .filter((way) => !(debugpyFails && way === "debugger") && !(cutShort && way !== "scan"));
 }
 
@@ -58,7 +60,7 @@ describe("output, exit code, files and live bytes are those of a plain run", { c
       for (const way of chosenWays(each)) {
         await t.test(`${each.name}/${way}`, async () => {
           const expected = way === "debugger" && each.debugpyDiffers ? await observe(underPlainDebugpy) : plain;
-          const patch = differences(expected, await observe(WAYS[way]));
+          const patch = differences(expected, await observe(WAYS[way]!));
           assert.ok(!patch, patch);
         });
       }

@@ -39,10 +39,8 @@ async function underCommand(command: "run" | "scan", flags: string[], each: Case
   const result = await memstep(command, [...flags, "--out", recording, ...words], optionsOf(each, cwd));
   assert.ok(result.json, `${command} did not run the program: ${result.stderr}`);
   const report = `\n${resultText(await open(recording), (_, text) => text)}\n`;
-  const [stdout, stderr] = [result.stdout, result.stderr.replace(/memstep: .*\n/g, "")].map((text) =>
-    text.endsWith(report) ? text.slice(0, -report.length) : text,
-  );
-  return { ...result, stdout, stderr };
+  const own = (text: string) => (text.endsWith(report) ? text.slice(0, -report.length) : text);
+  return { ...result, stdout: own(result.stdout), stderr: own(result.stderr.replace(/memstep: .*\n/g, "")) };
 }
 
 export async function underRun(each: Case, cwd: string): Promise<Outcome> {

@@ -1,4 +1,5 @@
 // Debugs a program as a person in an editor would, stopping at each line that ends in `# break`.
+import type { DebugProtocol } from "@vscode/debugprotocol";
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -20,7 +21,9 @@ function markedLines(file: string): number[] {
 async function lookAround(client: DebugClient, frames: { id: number }[]): Promise<void> {
   for (const { id: frameId } of frames) {
     for (const scope of (await client.request("scopes", { frameId })).scopes) {
-      const { variables } = await client.request("variables", { variablesReference: scope.variablesReference });
+      const { variables } = await client.request<DebugProtocol.VariablesResponse>("variables", {
+        variablesReference: scope.variablesReference,
+      });
       if (scope.name !== "Locals") continue;
       // Groups such as "special variables" have no type, and reading a module's attributes runs its lazy imports.
       for (const { name, variablesReference } of variables.filter(({ type }) => type && type !== "module")) {
