@@ -48,7 +48,7 @@ describe("a function's variables go as in a plain run", { concurrency: 2 }, () =
   for (const command of ["continue", "next", "stepOut", "stepIn"]) {
     test(`after ${command}, whatever the editor has asked`, async (t) => {
       const d = await debug(t, script, ["# stop", "# fail"]);
-      for (let stop; (stop = await d.client.nextStop()); ) {
+      for (let stop; (stop = await d.client.nextStop());) {
         const { threadId } = stop;
         const { stackFrames } = await d.client.request("stackTrace", { threadId });
         for (const { id: frameId } of stackFrames) {

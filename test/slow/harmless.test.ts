@@ -60,7 +60,9 @@ describe("output, exit code, files and live bytes are those of a plain run", { c
       for (const way of chosenWays(each)) {
         await t.test(`${each.name}/${way}`, async () => {
           const expected = way === "debugger" && each.debugpyDiffers ? await observe(underPlainDebugpy) : plain;
-          const patch = differences(expected, await observe(WAYS[way]!));
+          const limit = each.limit?.ways.includes(way) ? new RegExp(each.limit.pattern, "gm") : /$^/;
+          const within = (seen: typeof plain) => ({ ...seen, stdout: seen.stdout.replace(limit, "") });
+          const patch = differences(within(expected), within(await observe(WAYS[way]!)));
           assert.ok(!patch, patch);
         });
       }

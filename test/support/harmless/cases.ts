@@ -28,6 +28,8 @@ interface Options {
   debugpyDiffers?: string;
   /** Why plain debugpy cannot run it at all. */
   debugpyFails?: string;
+  /** A limit that docs/measuring.md states: the output that it may change, as a pattern, and in which ways. */
+  limit?: { why: string; pattern: string; ways: string[] };
 }
 
 export interface Case extends Options {

@@ -65,7 +65,7 @@ class Heap:
     """Holds a reference to all that it has seen, so it must not outlive a look."""
 
     # A node keeps the Python object that was made to look at it, and autograd frees a chain of such nodes recursively:
-    # 45,000 overflow an 8 MiB stack (PyTorch 2.13, 2.14). So a search goes only so deep, and less deep each time it is cut.
+    # 45,000 overflow an 8 MiB stack (PyTorch 2.14). So a search goes only so deep, and less deep once it has been cut.
     _graph_depth = 1000
 
     def __init__(

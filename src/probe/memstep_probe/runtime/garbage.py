@@ -62,9 +62,9 @@ door(_hear.__code__, _parting)
 
 
 def hear_collections() -> None:
-    for callback in _callbacks:
+    for callback in reversed(_callbacks):
         if callback not in gc.callbacks:
-            hooks.COLLECTIONS.add(gc.callbacks, callback)
+            hooks.COLLECTIONS.add(gc.callbacks, callback, first=True)
 
 
 def collect_unseen() -> None:
