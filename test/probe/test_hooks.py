@@ -6,6 +6,8 @@ FIND_CHANGES = """
 import types
 
 def is_ours(value):
+    if type(value).__name__ == "Preceded":
+        return True
     function = value.__func__ if type(value) is types.MethodType else value
     names = function.__globals__ if type(function) is types.FunctionType else {"__name__": type(value).__module__}
     return str(names.get("__name__")).startswith("memstep_probe")
@@ -65,7 +67,8 @@ try:
     for _ in range(100):
         abs(1)
 except TimeoutError as error:
-    print(*(each.name for each in traceback.extract_tb(error.__traceback__)), signal.getsignal(signal.SIGALRM) is handler)
+    names = [each.name for each in traceback.extract_tb(error.__traceback__)]
+    print(*names, signal.getsignal(signal.SIGALRM) is handler)
 """)
         == "finished <module> handler True"
     )

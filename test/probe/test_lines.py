@@ -88,6 +88,11 @@ for change in (muting.open, other.open, other.close, muting.open):
     assert run_with_lines("def f():\n    pass\n", driver) == "1 0; 1 3; 1 3; 2 3;"
 
 
+def test_lines_are_still_heard_once_a_profiler_has_started(run_with_lines):
+    program = "import sys\nsys.setprofile(lambda *event: None)\na = 1\nsys.setprofile(None)\nb = 2\n"
+    assert run_with_lines(program, listening("Moment.LINE")) == "LINE 1, LINE 2, LINE 3, LINE 4, LINE 5"
+
+
 def test_a_failing_listener_costs_the_events_and_not_the_program(run_with_lines):
     driver = "Ear(lambda site, frame: 1 / 0, Moment.LINE).open()\nimport program\nprint(program.b)"
     assert run_with_lines("a = 1\nb = a + 1\n", driver) == "2"

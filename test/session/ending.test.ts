@@ -35,6 +35,17 @@ for (const [name, args] of wouldAct) {
   });
 }
 
+test("nor does the end of a debug session let a helper in a session of its own act", async () => {
+  const script = writeScript(`import subprocess
+helper = subprocess.Popen("cat; touch published", shell=True, stdin=subprocess.PIPE, start_new_session=True)
+while True:
+    pass
+`);
+  const cwd = newFolder();
+  await memstep("steps", ["--break", `${script}:4`, "--count", "1", script], { cwd });
+  assert.deepEqual(readdirSync(cwd), []);
+});
+
 test("a child does not outlive the scan", async () => {
   const { json, written } = await scan([ending("helper_process")]);
   assert.deepEqual([json.verdict, written], ["leak", ["helper.pid"]]);

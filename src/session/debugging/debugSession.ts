@@ -13,6 +13,8 @@ import type { ScanOptions, ScanReport } from "../../model/scanReport";
 import { parseLimits } from "../../model/typedSize";
 import { UserError } from "../../model/userError";
 import { commandExpression, pythonSampler, type RunUntil } from "../../samplers/python";
+import { killAround } from "../launch/endTree";
+import { ProcessTree } from "../launch/processTree";
 import { atMost, onAbort, signalGroup } from "../launch/processes";
 import { resolveLaunch } from "../launch/resolveLaunch";
 import { ProbeFolder } from "../probeFolder";
@@ -274,10 +276,13 @@ export class DebugSession implements Inspector {
   private async shutDown(): Promise<void> {
     if (!this.running) return;
     const { proxy, folder, adapter } = this.running;
-    await atMost(
-      SHUTDOWN_MS,
-      proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null),
-    );
+    const disconnect = () =>
+      atMost(
+        SHUTDOWN_MS,
+        proxy.adapter.request("disconnect", { terminateDebuggee: true }).catch(() => null),
+      );
+    const isCutShort = this.programPid && !this.terminated;
+    await (isCutShort ? killAround(new ProcessTree(this.programPid!, folder.path), disconnect) : disconnect());
     this.endProgram();
     await adapter.close();
     folder.close();

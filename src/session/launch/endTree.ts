@@ -16,9 +16,9 @@ const JANITOR_MS = 5000;
 const isJanitor = ({ pid }: ProcessRow) => /\.resource_tracker import main|^\S*torch_shm_manager/.test(commandOf(pid));
 
 /** Parents first, so that none sees a child stop. */
-async function freeze(tree: ProcessTree): Promise<void> {
+async function freeze(tree: ProcessTree, spared?: number): Promise<void> {
   await until(FREEZE_MS, () => {
-    const moving = tree.members().filter(({ state }) => state !== "stopped");
+    const moving = tree.members().filter(({ pid, state }) => state !== "stopped" && pid !== spared);
     for (const { pid } of moving) signalProcess(pid, "SIGSTOP");
     return moving.length === 0;
   });
@@ -62,6 +62,13 @@ async function interrupt(tree: ProcessTree): Promise<void> {
 
 export function endTree(tree: ProcessTree, end: ProgramEnd): Promise<void> {
   return end === "kill" ? kill(tree) : interrupt(tree);
+}
+
+/** Lets `endFirst` end the first process, as a debugger must, while no other can act on that. */
+export async function killAround(tree: ProcessTree, endFirst: () => Promise<unknown>): Promise<void> {
+  await freeze(tree, tree.firstPid);
+  await endFirst();
+  await kill(tree);
 }
 
 /** Waits while a process such as `tee` may be passing on the program's last output. */

@@ -1,13 +1,13 @@
 """Says which of the user's lines has just run: every line while its mode can afford that, and then rare lines."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from threading import RLock, get_ident
 from types import CodeType, FrameType
 from typing import Protocol
 
-from ..lines.places import innermost_place, place_after
-from ..lines.sites import LINE_MOMENTS, Ear, Site
+from ..lines.places import innermost_place
+from ..lines.sites import LINE_MOMENTS, Ear, Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_LINE, Budget, effort
 from ..runtime.events import Event
 from ..runtime.usercode import Place
@@ -34,8 +34,9 @@ class Follower:
         self.site_reached: Event[Site, FrameType] = Event()
         self.site_passed: Event[Site, FrameType] = Event()
         """Last, and without the lock, so a listener may stop the program."""
-        self.gap_began: Event[list[Site], set[CodeType]] = Event()
-        """The sites that are muted, and the code that has them."""
+        self.gap_began: Event[Container[int]] = Event()
+        """With the ids of the code that has hot sites, and so may run unheard."""
+        self.site_muted: Event[Site] = Event()
         self.gap_ended: Event[[]] = Event()
         self.lock = RLock()
         self.hits: dict[Site, int] = {}
@@ -46,10 +47,11 @@ class Follower:
         """While the debugger has the program stopped, what runs is the console's."""
         self._pace: Pace | None = None
         self._ear = Ear(self._hear, *LINE_MOMENTS)
-        self._code_of: dict[Site, CodeType] = {}
+        self._hot_code: dict[int, CodeType] = {}
+        """By id, since hashing code is slow."""
         self._running: dict[int, Place | None] = {}
         self._latest: Place | None = None
-        self._is_busy = self._is_deaf = False
+        self._is_busy = self._is_deaf = self._resumes_next = False
 
     @property
     def running(self) -> Place | None:
@@ -57,7 +59,7 @@ class Follower:
         return self._running.get(get_ident(), self._latest) if self.is_following and not self.is_held else None
 
     def start(self, pace: Pace, frame: FrameType | None = None) -> None:
-        self._pace, self.hits, self.owed_events = pace, {}, 0
+        self._pace, self.hits, self._hot_code, self.owed_events = pace, {}, {}, 0
         self.resume(frame)
 
     def stop(self) -> None:
@@ -68,7 +70,7 @@ class Follower:
     def resume(self, frame: FrameType | None = None) -> None:
         if self._pace and not self.is_following:
             self.line_ended(None)
-            self.is_following = True
+            self.is_following, self._resumes_next = True, False
             self._running.clear()
             self._latest = innermost_place(frame)
             self._ear.open()
@@ -77,16 +79,14 @@ class Follower:
     def resume_at_next_event(self) -> None:
         """For another thread, which must not read in the middle of a line."""
         if self._pace:
+            self._resumes_next = True
             self._ear.open()
 
     def leave_a_gap(self) -> None:
         if self.is_following:
             self.is_following = False
             self.gaps += 1
-            muted = [site for site, hits in self.hits.items() if not self._pace or self._pace.is_hot(hits)]
-            self._ear.muted.update(muted)
-            effort.steps += len(self.hits) // 4
-            self.gap_began(muted, set(map(self._code_of.__getitem__, muted)))
+            self.gap_began(self._hot_code)
 
     @contextmanager
     def deaf(self) -> Iterator[None]:
@@ -117,16 +117,22 @@ class Follower:
 
     def _follow(self, site: Site, frame: FrameType, pace: Pace) -> None:
         effort.steps += STEPS_FOR_A_LINE
-        hits = self.hits[site] = self.hits.get(site, 0) + 1
-        if hits == 1:
-            self._code_of[site] = frame.f_code
-        after_gap, thread = not self.is_following, get_ident()
+        hits, after_gap, thread = self.hits.get(site, 0), not self.is_following, get_ident()
+        # Each as it comes, so that a gap costs nothing for the sites that do not run in it.
+        if after_gap and not self._resumes_next and hits and pace.is_hot(hits):
+            self._ear.muted.add(site)
+            self.site_muted(site)
+            return
+        hits = self.hits[site] = hits + 1
+        if id(frame.f_code) not in self._hot_code and pace.is_hot(hits):
+            self._hot_code[id(frame.f_code)] = frame.f_code
         if after_gap:
             self.resume()
         else:
             for ended in self.line_ended.listeners:
                 ended(self._running.get(thread, self._latest))
-        self._latest = self._running[thread] = place_after(site, frame)
+        begins = innermost_place(frame.f_back) if site.moment is Moment.LEAVE else site.place
+        self._latest = self._running[thread] = begins
         if self._latest is None:
             del self._running[thread]
         for reached in self.site_reached.listeners:

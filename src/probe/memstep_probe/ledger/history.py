@@ -29,6 +29,8 @@ class History:
         self.is_recording = False
         self.is_programs = False
         """While the program records it, Memstep does not, and even listing the blocks would add an entry."""
+        self.is_listed_regardless = False
+        """Set by a scan, which needs the blocks even then."""
 
     def open(self, user: object, needs_levels: bool = False) -> None:
         """Cuts, and records from now on."""

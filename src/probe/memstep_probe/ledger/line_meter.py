@@ -1,14 +1,16 @@
 """Charges each change of memory to the statement that was running, and to the statements that called it."""
 
 import threading
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import add, sub
 from types import CodeType, FrameType
 from typing import Any
 
 from ..lines.places import place_of
 from ..lines.sites import Moment, Site
+from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
 from ..runtime.frames import stack
 from ..runtime.usercode import Place, user_frames
@@ -51,9 +53,12 @@ class _Thread:
 
 
 def _add(into: list[int], changes: list[int]) -> None:
-    into += [0] * (len(changes) - len(into))
-    for index, change in enumerate(changes):
-        into[index] += change
+    if not into:
+        into += changes
+    elif len(into) == len(changes):
+        into[:] = map(add, into, changes)
+    else:
+        into[:] = map(sum, zip_longest(into, changes, fillvalue=0))
 
 
 class LineMeter:
@@ -72,14 +77,28 @@ class LineMeter:
         self._has_counters = False
 
     def _read(self) -> list[int] | None:
-        """Returns the change since the last reading, if there is one."""
-        counters = self._counters = [each.counters() or each.allocated() for each in self._devices.in_use()]
-        earlier, levels = self.levels, [each if type(each) is int else each.current for each in counters]
+        """Returns the change since the last reading, if there is one. Plain loops are quickest for so few devices."""
+        counters: list[Any] = []
+        levels = []
+        for source in self._devices.in_use():
+            if read := source.counters():
+                self._has_counters = True
+                counters.append(read)
+                levels.append(read[0])
+            else:
+                counters.append(None)
+                levels.append(source.allocated())
+        earlier, self._counters = self.levels, counters
         if levels == earlier:
             return None
-        self.levels, self._has_counters = levels, Counters in map(type, counters)
-        self.highest = list(map(max, zip_longest(levels, self.highest, fillvalue=0)))
-        return [now - then for now, then in zip_longest(levels, earlier, fillvalue=0)]
+        self.levels, highest = levels, self.highest
+        if len(highest) < len(levels) or len(earlier) < len(levels):
+            earlier = [*earlier, *[0] * (len(levels) - len(earlier))]
+            highest += [0] * (len(levels) - len(highest))
+        for index, level in enumerate(levels):
+            if level > highest[index]:
+                highest[index] = level
+        return list(map(sub, levels, earlier))
 
     def _thread(self) -> _Thread:
         ident = threading.get_ident()
@@ -118,10 +137,13 @@ class LineMeter:
         code = frame.f_code
         if code.co_name == "<lambda>":
             return
+        effort.steps += STEPS_FOR_A_READING
         thread, changes = self._thread(), self._read()
-        if changes or len(self._threads) > 1:
-            self._charge(thread, changes)
         executions = thread.executions
+        if len(self._threads) > 1:
+            self._charge(thread, changes)
+        elif changes and executions:
+            _add(executions[-1].own, changes)
         if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):
             self._finish_frames_that_left(executions, frame)
         is_running = bool(executions) and executions[-1].frame_id == id(frame)
@@ -175,12 +197,14 @@ class LineMeter:
         totals = line.totals
         while len(totals) < len(self.levels):
             totals.append(Total())
-        for total, delta in zip(totals, deltas, strict=False):
-            total.net += delta
-            if abs(delta) > abs(total.largest):
-                total.largest = delta
-        for total, delta in zip(totals, own, strict=False):
-            total.own += delta
+        for index, delta in enumerate(deltas):
+            if delta:
+                total = totals[index]
+                total.net += delta
+                if abs(delta) > abs(total.largest):
+                    total.largest = delta
+        for index, delta in enumerate(own):
+            totals[index].own += delta
         if self._has_counters:
             self._note_peaks(execution)
         for listener in self.line_finished.listeners:
@@ -188,7 +212,7 @@ class LineMeter:
 
     def _note_peaks(self, execution: Execution) -> None:
         for index, after in enumerate(self._counters):
-            if type(after) is not int:
+            if after:
                 before = execution.counters[index] if index < len(execution.counters) else Counters()
                 total, peak = execution.line.totals[index], peak_between(before, after)
                 if peak is None:
@@ -216,18 +240,20 @@ class LineMeter:
         if changes := self._read():
             self._charge(self._thread(), changes)
 
-    def abandon(self, muted: list[Site], unheard: Container[CodeType]) -> None:
-        """For a gap. Drops the executions whose end will not be heard."""
+    def note_unmeasured(self, site: Site) -> None:
+        line = self.lines.get(site.place)
+        if line and not line.sampled:
+            line.sampled = True
+            self.changed.add(line)
+
+    def abandon(self, is_unheard: Callable[[CodeType], bool]) -> None:
+        """Drops the executions whose end will not be heard."""
         self.catch_up()
-        for line in (self.lines.get(site.place) for site in muted):
-            if line and not line.sampled:
-                line.sampled = True
-                self.changed.add(line)
         for thread in self._threads.values():
             executions = thread.executions
             for index in reversed(range(len(executions))):
                 execution = executions[index]
-                if execution.code in unheard:
+                if is_unheard(execution.code):
                     execution.line.sampled = True
                     if index:
                         _add(executions[index - 1].called, execution.own)

@@ -14,6 +14,8 @@ class LinePeaks:
         self._devices = devices
         self.budget = Budget(LINE_PEAKS)
         self._is_open = False
+        self._is_spent = False
+        """Asked again only after the next `close`, and not at every line."""
         self._executions: list[tuple[int, Line, Counters, Counters]] = []
         self.changed: set[Line] = set()
         self.is_allowed = True
@@ -26,7 +28,10 @@ class LinePeaks:
     def keep_open(self) -> None:
         if len(self._executions) > _MAX_EXECUTIONS:
             self.close()
-        if not self._is_open and self.is_allowed and self.budget.allows():
+        if not (self._is_open or self._is_spent) and self.is_allowed:
+            self._is_spent = not self.budget.allows()
+            if self._is_spent:
+                return
             with self.budget.spending():
                 self._devices.history.open(self, needs_levels=True)
                 self._devices.history.stretch_ended.listen(self._stretch_ended)
@@ -43,6 +48,7 @@ class LinePeaks:
                 self.changed.add(line)
 
     def close(self) -> None:
+        self._is_spent = False
         if self._is_open:
             with self.budget.spending():
                 history, self._is_open = self._devices.history, False

@@ -15,6 +15,7 @@ from .points import has_sites, points_of
 from .sites import Point
 
 _TOOL = 4  # The lower ones are named for debuggers, coverage and profilers.
+_COMPANION = 5
 _monitoring: Any = getattr(sys, "monitoring", None)
 IS_AVAILABLE = _monitoring is not None
 
@@ -53,7 +54,11 @@ def _first_start(user_code: UserCode, code: CodeType) -> None:
         rearm = partial(_arm, reference)
         for point in points.values():
             point.rearm = rearm
+        # Python starts a table of each instruction's tools, empty, when two tools first share any event of a code
+        # object. A profiler or a debugger that came later would so erase our events. This has it made beforehand.
+        _monitoring.set_local_events(_COMPANION, code, _monitoring.events.PY_START)
         rearm()
+        _monitoring.set_local_events(_COMPANION, code, 0)
 
 
 def follow_by_monitoring(user_code: UserCode) -> None:
@@ -80,7 +85,8 @@ def follow_by_monitoring(user_code: UserCode) -> None:
 
     door(on_start.__code__)
     door(on_instruction.__code__)
-    _monitoring.use_tool_id(_TOOL, "memstep")
+    for tool in (_TOOL, _COMPANION):
+        _monitoring.use_tool_id(tool, "memstep")
     _monitoring.register_callback(_TOOL, events.PY_START, on_start)
     _monitoring.register_callback(_TOOL, events.INSTRUCTION, on_instruction)
     _monitoring.set_events(_TOOL, events.PY_START)

@@ -4,7 +4,6 @@ from types import FrameType
 
 from ..runtime.usercode import Place, sources
 from .outline import outline_of
-from .sites import Moment, Site
 
 
 def statement_at(file: str, line: int) -> Place:
@@ -19,8 +18,3 @@ def innermost_place(frame: FrameType | None) -> Place | None:
     while frame is not None and frame.f_code.co_filename not in sources:
         frame = frame.f_back
     return frame and place_of(frame)
-
-
-def place_after(site: Site, frame: FrameType) -> Place | None:
-    """The line that runs once a site of one of the `LINE_MOMENTS` has reported."""
-    return innermost_place(frame.f_back) if site.moment is Moment.LEAVE else site.place

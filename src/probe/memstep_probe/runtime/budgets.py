@@ -26,6 +26,7 @@ progress = Tally()
 """The program's work, at the least that it can cost."""
 
 STEPS_FOR_A_LINE = 10
+STEPS_FOR_A_READING = 20
 STEPS_FOR_A_CHECK = 150
 STEPS_FOR_AN_ITERATION = 20
 STEPS_FOR_AN_ALLOCATION = 5
@@ -52,16 +53,18 @@ def _steps_and_time(free: int, share: float) -> Allowance:
 
 
 # A recording.
-SAMPLES = _seconds(0.15, 0.008)
+SAMPLES = _seconds(0.12, 0.005)
+# Beyond this, a line is sure of its first execution only. Libraries that pass for the user's code have thousands.
+EARLY_EXECUTIONS = _steps_and_time(1_000_000, 0.05)
 SAMPLES_WHILE_GROWING = _seconds(0, 0.015)
 LINE_PEAKS = _seconds(0.05, 0.002)
 
 # Which line allocated each block: in start-up and the first iterations, and then in windows.
-FIRST_ORIGINS = _steps_and_time(300_000, 0.02)
-FIRST_ORIGINS_IN_DEBUGGER = _steps_and_time(1_000_000, 0.05)
-ORIGINS_WHILE_GROWING = _steps_and_time(10_000, 0.002)
-ORIGINS_FOR_A_GROWTH_LIMIT = _steps_and_time(1_000_000, 0.015)
-ORIGINS_IN_DEBUGGER = _steps_and_time(100_000, 0.01)
+FIRST_ORIGINS = _steps_and_time(500_000, 0.02)
+FIRST_ORIGINS_IN_DEBUGGER = _steps_and_time(2_000_000, 0.05)
+ORIGINS_WHILE_GROWING = _steps_and_time(20_000, 0.004)
+ORIGINS_FOR_A_GROWTH_LIMIT = _steps_and_time(2_000_000, 0.03)
+ORIGINS_IN_DEBUGGER = _steps_and_time(250_000, 0.02)
 
 # A scan.
 SCAN_START_UP = _steps(250_000, 0)
@@ -82,6 +85,9 @@ class Budget:
     def spend_since(self, started: float) -> None:
         """`started` is a reading of `clock`."""
         self._left -= self.clock() - started
+
+    def spend(self, amount: float) -> None:
+        self._left -= amount
 
     @contextmanager
     def spending(self) -> Iterator[None]:

@@ -54,6 +54,17 @@ class Hook:
         self.replace(owner, name, functools.wraps(plain)(wrapped))
         entry_point(wrapped.__code__)
 
+    def precede(self, owner: Any, name: str, action: Callable[[], object]) -> None:
+        """Runs `action` before each call, and leaves no frame in the stacks that the original sees or records."""
+        plain = getattr(owner, name)
+
+        def original(_: object) -> Any:
+            action()
+            return plain
+
+        self.replace(owner, name, functools.wraps(plain)(type("Preceded", (), {"__call__": property(original)})()))
+        entry_point(original.__code__)
+
     def add(self, items: list[Any], item: object, first: bool = False) -> None:
         items.insert(0 if first else len(items), item)
         self.undone_by(lambda: item in items and items.remove(item))  # type: ignore[func-returns-value]
@@ -101,7 +112,10 @@ MODEL_CALLS = Hook(
 )
 
 MONITORING = Hook(
-    "sys.monitoring, tool 4", "Reports the lines of your own code.", _NEW_PYTHON, undo="Its events are turned off."
+    "sys.monitoring, tools 4 and 5",
+    "Reports the lines of your own code.",
+    _NEW_PYTHON,
+    undo="Its events are turned off.",
 )
 LOADING = Hook(
     "importlib.machinery.SourceFileLoader.get_code, runpy.compile",
@@ -134,6 +148,13 @@ TORCH_HISTORY = Hook(
     "torch._C._cuda_record_memory_history, torch._C._cuda_record_memory_history_legacy",
     "Memstep turns the allocator's history on for a while, and hands it over when the program asks for it.",
     _TORCH,
+)
+TORCH_CUDA_JOURNAL = Hook(
+    "libc10_cuda's memory reporter",
+    "Follows blocks while the program records the history, in which listing them would show.",
+    "any PyTorch, on x86-64 Linux",
+    "scan",
+    "The call is restored.",
 )
 TORCH_PEAK_RESETS = Hook(
     "torch._C._cuda_resetPeakMemoryStats", "Notices when the program resets its peak. Memstep never does.", _TORCH

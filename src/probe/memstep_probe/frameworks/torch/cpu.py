@@ -36,9 +36,9 @@ _WORDS_TO_SEARCH = 24
 _TEST_ADDRESS, _TEST_BYTES = 64, 7_654_321
 
 
-def _load(torch_folder: str) -> ctypes.PyDLL:
-    bundled = os.path.join(torch_folder, "lib", _LIBRARY)
-    return ctypes.PyDLL(bundled if os.path.exists(bundled) else _LIBRARY)
+def load_library(torch_folder: str, name: str) -> ctypes.PyDLL:
+    bundled = os.path.join(torch_folder, "lib", name)
+    return ctypes.PyDLL(bundled if os.path.exists(bundled) else name)
 
 
 class CpuSource(Source):
@@ -48,7 +48,7 @@ class CpuSource(Source):
     is_in_host_memory = True
 
     def __init__(self, torch_folder: str) -> None:
-        library = _load(torch_folder)
+        library = load_library(torch_folder, _LIBRARY)
         symbol = int(sys.platform == "win32")
         get_reporter, self._new, delete = (library[names[symbol]] for names in (_REPORTER, _NEW, _DELETE))
         get_reporter.restype = ctypes.c_void_p

@@ -13,10 +13,11 @@ from ...runtime.guard import guarded
 from ...runtime.objects import message_of
 from .driver import usage_by_process
 from .parts import divide_outside, layout_from_segments
+from .unseen_blocks import UnseenBlocks
 
 _DEVICE_IN_ERROR = re.compile(r"GPU (\d+)")
 _UNOBSERVED = "An out-of-memory error is seen only when it ends the program"
-_STEPS_FOR_STATISTICS = 10
+_STEPS_FOR_STATISTICS = 20
 _peak_resets = 0
 
 Segments = list[dict[str, Any]]
@@ -39,6 +40,9 @@ def is_device_error(error: BaseException) -> bool:
 class CudaSource(Source):
     has_history = True
 
+    unseen: UnseenBlocks | None = None
+    """Of all devices."""
+
     def __init__(self, torch: Any, index: int) -> None:
         self.name = f"cuda:{index}"
         self.index = index
@@ -60,6 +64,8 @@ class CudaSource(Source):
 
     def allocations(self) -> int:
         effort.steps += _STEPS_FOR_STATISTICS
+        if self.unseen:
+            self.unseen.catch_up()  # A scan asks at every iteration, which keeps the journal from overflowing.
         return int(self._read(self.index)["allocation"]["all"]["allocated"])
 
     def counters(self) -> Counters:
@@ -90,7 +96,8 @@ class CudaSource(Source):
         return [segment for segment in segments if segment["device"] == self.index]
 
     def blocks(self) -> dict[int, int]:
-        return live_blocks(self.segments())
+        known = self.unseen.of(self.index) if self.unseen else None
+        return live_blocks(self.segments()) if known is None else known
 
     def product_name(self) -> str:
         return str(self._torch.cuda.get_device_properties(self.index).name)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from threading import get_ident
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from ...runtime import hooks, records
 from ...runtime.guard import guarded
 from .cuda import CudaSource, Segments, live_blocks
 from .replay import entries_of, levels_in, rounded
+from .unseen_blocks import UnseenBlocks
 
 _MAX_ENTRIES = 500_000
 # Beyond this, listing every block at each cut costs more than the stretch itself.
@@ -42,9 +43,16 @@ class CudaHistory(History):
 
     def yield_to_program(self, extension: Any) -> None:
         def hand_over(is_wanted: bool) -> None:
+            self._devices.in_use()
             self.cut()
             self._turn_off()
-            self.is_programs = is_wanted
+            was_programs, self.is_programs = self.is_programs, is_wanted
+            if CudaSource.unseen and not is_wanted:
+                CudaSource.unseen.stop()
+                CudaSource.unseen = None
+            elif is_wanted and self.is_listed_regardless and not was_programs:
+                with suppress(OSError):
+                    CudaSource.unseen = UnseenBlocks({each.index: each.blocks() for each in self._sources()})
 
         hand_over_safely = guarded("Peaks and origins may be unknown", hand_over)
 

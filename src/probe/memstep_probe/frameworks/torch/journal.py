@@ -22,14 +22,15 @@ _ATTEMPTS = 1000
 _SAY_YES = bytes.fromhex("f30f1efa b801000000 c3")  # endbr64; mov eax, 1; ret
 
 
-def _noting(ring: int, report: int) -> bytes:
-    """x86-64. The address is in rdi, and the size, negative for a release, in rsi."""
+def _noting(ring: int, report: int, with_device: bool) -> bytes:
+    """x86-64. The address is in rdi; the size, negative for a release, in rsi; the device in r8."""
     return b"".join(
         (
             bytes.fromhex("f30f1efa 49bb") + struct.pack("Q", ring),  # endbr64; mov r11, ring
             bytes.fromhex("b801000000 f0490fc103"),  # mov eax, 1; lock xadd [r11], rax
             b"\x25" + struct.pack("I", _ENTRIES - 1) + bytes.fromhex("48c1e004"),  # and eax, mask; shl rax, 4
             bytes.fromhex("49897c0310 4989740318"),  # mov [r11+rax+16], rdi; mov [r11+rax+24], rsi
+            bytes.fromhex("664589440316") * with_device,  # mov [r11+rax+22], r8w
             bytes.fromhex("f049ff4308"),  # lock inc qword [r11+8]
             b"\x48\xb8" + struct.pack("Q", report) + b"\xff\xe0",  # mov rax, report; jmp rax
         )
@@ -58,11 +59,13 @@ def _import_slots(library: ctypes.PyDLL) -> dict[bytes, int]:
 
 
 class Journal:
-    def __init__(self, library: ctypes.PyDLL) -> None:
-        """Raises OSError where there can be none."""
+    def __init__(self, library: ctypes.PyDLL, of_devices: bool = False) -> None:
+        """Raises OSError where there can be none. With `of_devices`, an address has its device in its top bytes."""
         is_known = sys.platform == "linux" and os.uname().machine == "x86_64" and sys.maxsize > 1 << 32
         slots = _import_slots(library) if is_known else {}
-        if len(slots) < 2:
+        if of_devices:  # Their allocator reports whether or not anyone profiles.
+            slots.pop(_IS_PROFILING, None)
+        if len(slots) < 2 - of_devices:
             raise OSError("libc10's calls cannot be redirected")
         # Never unmapped: tensors are freed until the process ends.
         libc = ctypes.PyDLL(None)
@@ -73,15 +76,15 @@ class Journal:
         if page == -1:
             raise OSError("no memory for it")
         ring, report = page + mmap.PAGESIZE, ctypes.cast(library[_REPORT.decode()], ctypes.c_void_p).value or 0
-        code = _SAY_YES + _noting(ring, report)
+        code = _SAY_YES + _noting(ring, report, of_devices)
         ctypes.memmove(page, code, len(code))
         if libc.mprotect(ctypes.c_void_p(page), ctypes.c_size_t(mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_EXEC):
             raise OSError("this system allows no new code")
         self._words = memoryview((ctypes.c_char * (8 * words)).from_address(ring)).cast("B").cast("q")
         self._read_to = 0
         self._originals = {slot: ctypes.c_size_t.from_address(slot).value for slot in slots.values()}
-        ctypes.c_size_t.from_address(slots[_REPORT]).value = page + len(_SAY_YES)
-        ctypes.c_size_t.from_address(slots[_IS_PROFILING]).value = page
+        for name, slot in slots.items():
+            ctypes.c_size_t.from_address(slot).value = page if name == _IS_PROFILING else page + len(_SAY_YES)
 
     def stop(self) -> None:
         for slot, address in self._originals.items():

@@ -1,7 +1,7 @@
 """How PyTorch trains, runs models, starts workers and runs out of memory."""
 
 import sys
-from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -55,12 +55,6 @@ class TorchTraits(Traits):
         return is_device_error(error) or CPU_REQUEST.search(message_of(error)) is not None
 
 
-def _make_grads(plain: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    # Both backward() and grad() call this helper, and it has returned before the pass starts.
-    report_training(Training.BACKWARD)
-    return plain(*arguments, **options)
-
-
 def _hear_steps(optimizers: Any) -> None:
     torch = sys.modules["torch"]
 
@@ -77,7 +71,8 @@ def hear_training() -> None:
     """Without this, loops are ranked only by whether they run a model."""
 
     def hear_backward(autograd: Any) -> None:
-        hooks.TORCH_BACKWARD.wrap(autograd, "_make_grads", _make_grads)
+        # Both backward() and grad() call this helper first.
+        hooks.TORCH_BACKWARD.precede(autograd, "_make_grads", partial(report_training, Training.BACKWARD))
 
     imports.when_defined("torch.autograd", "_make_grads", hear_backward, UNSEEN_TRAINING)
     imports.when_defined("torch.optim.optimizer", "register_optimizer_step_post_hook", _hear_steps, UNSEEN_TRAINING)

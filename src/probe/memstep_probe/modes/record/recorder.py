@@ -2,8 +2,8 @@
 
 import _thread
 import time
-from collections.abc import Callable
-from types import CodeType, FrameType
+from collections.abc import Callable, Container
+from types import FrameType
 
 from ...advice.hints import only_waits
 from ...ledger.collected import CollectedBytes
@@ -11,7 +11,6 @@ from ...ledger.ledgers import Ledgers
 from ...ledger.line_meter import Execution, LineMeter
 from ...ledger.line_peaks import LinePeaks
 from ...ledger.platform import Platform
-from ...lines.sites import Site
 from ...runtime import exits, records
 from ...runtime.events import Event
 from ...runtime.guard import guarded
@@ -69,6 +68,7 @@ class Recorder:
     def _listen(self, wanted: bool) -> None:
         self._follower.site_reached.listen(self.meter.event, wanted)
         self._follower.gap_began.listen(self._gap_began, wanted)
+        self._follower.site_muted.listen(self.meter.note_unmeasured, wanted)
         self._follower.gap_ended.listen(self._gap_ended, wanted)
 
     def start(self) -> None:
@@ -79,11 +79,14 @@ class Recorder:
     def suspend(self) -> None:
         """For a scan, which sets the follower's pace itself. The timeline goes on."""
         self._follower.stop()
+        self.meter.abandon(lambda code: True)
+        for site in self._follower.hits:
+            self.meter.note_unmeasured(site)
         self._listen(False)
         self._finder.stop()
 
-    def _gap_began(self, muted: list[Site], unheard: set[CodeType]) -> None:
-        self.meter.abandon(muted, unheard)
+    def _gap_began(self, hot_code: Container[int]) -> None:
+        self.meter.abandon(lambda code: id(code) in hot_code)
         self._peaks.close()
         self._windows.close()
 
@@ -116,7 +119,7 @@ class Recorder:
         """`closely`, as for a step, follows every line, and leaves the allocator's history to the caller."""
         self.meter.skip(charge_callers=False)
         self._peaks.is_allowed = not closely
-        self._windows.insists = closely
+        self._windows.resume_from_stop(insists=closely)
         if self._finder.is_observed_by(self) and (closely or self._follower.is_following):
             self._follower.resume()
             self._windows.open_if_wanted()

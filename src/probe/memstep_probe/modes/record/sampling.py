@@ -1,7 +1,14 @@
 """A recording's pace: each line's first executions, then a sample, and more while the floor moves."""
 
 from ...ledger.follower import Follower
-from ...runtime.budgets import SAMPLES, SAMPLES_WHILE_GROWING, Budget
+from ...runtime.budgets import (
+    EARLY_EXECUTIONS,
+    SAMPLES,
+    SAMPLES_WHILE_GROWING,
+    STEPS_FOR_A_LINE,
+    STEPS_FOR_A_READING,
+    Budget,
+)
 from .windows import OriginWindows
 
 _EXECUTIONS_ALWAYS_MEASURED = 32
@@ -19,19 +26,27 @@ class Sampler:
         self.budget = self._usual = Budget(SAMPLES)
         self._while_growing = Budget(SAMPLES_WHILE_GROWING)
         self._sampled_iteration = 0
+        self._executions_always_measured = _EXECUTIONS_ALWAYS_MEASURED
+        self._early = Budget(EARLY_EXECUTIONS)
 
     @property
     def _measures_all(self) -> bool:
         return self._every_line or self._windows.insists or bool(self._follower.site_passed.listeners)
 
     def events_owed(self, hits: int, after_gap: bool) -> int:
-        return _EVENTS_AFTER_A_RARE_LINE if hits <= _EXECUTIONS_ALWAYS_MEASURED else 0
+        if hits > self._executions_always_measured:
+            return 0
+        if after_gap:
+            self._early.spend(_EVENTS_AFTER_A_RARE_LINE * (STEPS_FOR_A_LINE + STEPS_FOR_A_READING))
+            if not self._early.allows():
+                self._executions_always_measured = 1
+        return _EVENTS_AFTER_A_RARE_LINE
 
     def goes_on(self) -> bool:
         return self._measures_all or self.budget.allows()
 
     def is_hot(self, hits: int) -> bool:
-        return hits >= _EXECUTIONS_ALWAYS_MEASURED
+        return hits >= self._executions_always_measured
 
     def loop_began(self) -> None:
         self._usual.count_share_from_now()

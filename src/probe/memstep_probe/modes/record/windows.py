@@ -17,16 +17,18 @@ class OriginWindows:
         self._paid_to = 0.0
         self.is_open = False
         self.insists = False
-        """Set for a step of the debugger."""
+
+    def resume_from_stop(self, insists: bool) -> None:
+        """A step insists. What it and the stop before it cost is not charged."""
+        self.insists, self._paid_to = insists, self._budget.clock()
 
     @property
     def is_wanted(self) -> bool:
         return self.insists or (self._iterations_left > 0 and self._budget.allows())
 
     def open_if_wanted(self) -> None:
-        self._paid_to = self._budget.clock()
         if not self.is_open and self.is_wanted:
-            self.is_open = True
+            self.is_open, self._paid_to = True, self._budget.clock()
             self._ledgers.open(self)
             self._ledgers.follower.site_reached.listen(self._pay)
 
@@ -51,7 +53,9 @@ class OriginWindows:
             return
         self._iterations_left = max(0, self._iterations_left - 1)
         if not self._iterations_left:
-            self._budget = self._later_budget
+            if self._budget is not self._later_budget:
+                self._budget = self._later_budget
+                self._budget.count_share_from_now()
             if (self._always or is_in_danger) and self._budget.allows():
                 self._iterations_left = _ITERATIONS_IN_A_WINDOW
         if self.is_open and self.is_wanted:

@@ -61,6 +61,7 @@ class Scanner:
         self._lockstep: Lockstep | None = None
         named = options.get("loop")
         finder.start(self, named and (named["file"], named["line"]))
+        ledgers.devices.history.is_listed_regardless = True
         hide_freezing()
         exits.register("The scan's last evidence is lost", self._at_exit)
 
