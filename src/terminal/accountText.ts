@@ -53,7 +53,7 @@ function outOfMemoryRows(oom: OutOfMemory, recording: Recording, paint: Paint): 
 function caughtRows({ caughtOoms }: Recording, paint: Paint): string[] {
   const latest = caughtOoms.at(-1);
   if (!latest) return [];
-  const which = caughtOoms.length > 1 ? `, as it had ${formatCount(caughtOoms.length - 1)} or more before` : "";
+  const which = caughtOoms.length > 1 ? `, and at least ${formatCount(caughtOoms.length - 1)} before it` : "";
   return [
     paint("yellow", `The program caught this error${which}:`),
     `  ${inert(outOfMemoryHeadline(latest))}`,

@@ -6,7 +6,7 @@ from functools import lru_cache
 from ..runtime.traits import loaded_frameworks
 from ..runtime.usercode import Place, source_line, sources
 
-_TRAINING_CALL = re.compile(r"\.backward\(|\.fit\(|[Tt]rainer\w*\.train\(|autograd\.grad\(")
+_TRAINING_CALL = re.compile(r"\.backward\(|\.fit\(|[Tt]rainer\w*\.train\(|Trainer\(|autograd\.grad\(")
 _GRADIENT_CALL = re.compile(r"(\b|_)grad\(")
 _WAITING_CALLS = {"sleep", "wait", "join", "start", "acquire", "release", "input", "is_set", "is_alive", "result"}
 
