@@ -52,3 +52,28 @@ print(effort.steps - before < 10, ledger.origins[idle[0].data_ptr()].place)
     if result == "no journal":
         pytest.skip("this platform lists every block")
     assert result == "True ('train.py', 7)"
+
+
+def test_many_cuda_blocks_are_followed_without_being_listed_and_no_reference_is_lost(run_python):
+    program = """
+import torch
+from memstep_probe.ledger.follower import Follower
+from memstep_probe.ledger.ledgers import Ledgers
+if not torch.cuda.is_available():
+    sys.exit(print("no CUDA"))
+ledgers, generator = Ledgers(devices, Follower()), random.Random(1)
+live = [torch.empty(1, device="cuda") for _ in range(6000)]
+ledgers.open("test")
+ledger, costs, references = ledgers.all[1], [], sys.getrefcount(False) + sys.getrefcount(True)
+for _ in range(60):
+    live[generator.randrange(30)] = torch.empty(generator.randrange(1, 5000), device="cuda")
+    before = effort.steps
+    ledgers.update(None)
+    costs.append(effort.steps - before)
+    assert ledger.sizes == ledger.source.blocks()
+print(max(costs[1:]) < 1000, sys.getrefcount(False) + sys.getrefcount(True) > references - 30)
+"""
+    result = run_python(START + program)
+    if result == "no CUDA":
+        pytest.skip(result)
+    assert result == "True True"

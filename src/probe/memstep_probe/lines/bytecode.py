@@ -3,9 +3,10 @@
 import dis
 import re
 import sys
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable
 from dis import opmap
+from functools import lru_cache
 from itertools import accumulate
 from types import CodeType
 from typing import Any
@@ -16,25 +17,30 @@ _HAS_POSITIONS = sys.version_info >= (3, 11)
 _EXTENDED = opmap["EXTENDED_ARG"]
 _LOCATION = re.compile(rb"[\x80-\xff][\x00-\x7f]*")
 _LONGEST_LOCATION = 8
+_LENGTHS, _NOT_A_START = bytes((first & 7) + 1 for first in range(256)), bytes(range(128))
 _BACKWARD = {number for name, number in opmap.items() if "JUMP_BACKWARD" in name}
 _JUMP = re.compile(b"[%s]" % re.escape(bytes(dis.hasjrel + dis.hasjabs)))
 
 
+@lru_cache(maxsize=4096)
 def encode(operation: int, argument: int, least_units: int = 1) -> bytes:
     if argument < 256 and least_units == 1:
         return bytes((operation, argument))
     return encode(_EXTENDED, argument >> 8, max(1, least_units - 1)) + bytes((operation, argument & 255))
 
 
-def jumps_in(instructions: bytes) -> Iterator[tuple[int, int, int]]:
+@lru_cache(maxsize=1)
+def jumps_in(instructions: bytes) -> list[tuple[int, int, int]]:
     """Each one's first unit, the unit after it, and its target. A unit is two bytes."""
-    operations = instructions[::2]
+    operations, jumps = instructions[::2], []
     for found in _JUMP.finditer(operations):
         start, end = found.span()
         while start and operations[start - 1] == _EXTENDED:
             start -= 1
         operation, argument = operations[end - 1], int.from_bytes(instructions[2 * start + 1 : 2 * end : 2], "big")
-        yield start, end, argument if operation in dis.hasjabs else end + argument * (1 - 2 * (operation in _BACKWARD))
+        distance = -argument if operation in _BACKWARD else argument
+        jumps.append((start, end, argument if operation in dis.hasjabs else end + distance))
+    return jumps
 
 
 def _on_same_line(location: bytes) -> bytes:
@@ -50,19 +56,24 @@ def _on_same_line(location: bytes) -> bytes:
     return location
 
 
+@lru_cache(maxsize=4096)
+def _extended(entry: bytes, count: int) -> bytes:
+    """The entry, after `count` more units that take its position."""
+    before = b""
+    while count > 0:
+        before += bytes((entry[0] & 0xF8 | min(count, _LONGEST_LOCATION) - 1,)) + entry[1:]
+        entry, count = _on_same_line(entry), count - _LONGEST_LOCATION
+    return before + entry
+
+
 def _locations(code: CodeType, added: dict[int, int]) -> bytes:
-    """What is added before a unit takes that unit's position."""
-    entries = _LOCATION.findall(code.co_linetable)
-    starts = list(accumulate([(entry[0] & 7) + 1 for entry in entries], initial=0))
+    table = code.co_linetable
+    entries = _LOCATION.findall(table)
+    indexes = dict(
+        zip(accumulate(table.translate(_LENGTHS, _NOT_A_START), initial=0), range(len(entries)), strict=False)
+    )
     for unit, count in added.items():
-        index = bisect_right(starts, unit) - 1
-        entry, lengths = entries[index], b""
-        if starts[index] != unit or len(_LOCATION.findall(entry)) > 1:
-            raise ValueError("its line table is not as Python writes it")
-        while count > 0:
-            lengths += bytes((entry[0] & 0xF8 | min(count, _LONGEST_LOCATION) - 1,)) + entry[1:]
-            entry, count = _on_same_line(entry), count - _LONGEST_LOCATION
-        entries[index] = lengths + entry
+        entries[indexes[unit]] = _extended(entries[indexes[unit]], count)
     return b"".join(entries)
 
 
@@ -98,7 +109,7 @@ def _handlers(code: CodeType, moved: Callable[[int], int]) -> bytes:
 def with_insertions(code: CodeType, insertions: dict[int, bytes], **changes: Any) -> CodeType:
     """`insertions` go before their units, and take over the jumps to them."""
     plain = code.co_code
-    jumps = list(jumps_in(plain))
+    jumps = jumps_in(plain)
     edits = {unit: (unit, text) for unit, text in insertions.items()}
     added = {unit: len(text) // 2 for unit, text in insertions.items()}
     sizes = {start: end - start for start, end, _ in jumps}

@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from ..runtime import hooks, imports
+from ..runtime.garbage import no_automatic_collection
 from ..runtime.guard import guarded
 from ..runtime.usercode import UserCode, follows_top_level
 from .plain_code import show_plain_code
@@ -26,7 +27,8 @@ class Loader:
 
         def rewrite() -> None:
             if self._user_code.load(code.co_filename):
-                found.append(with_tripwires(code, follows_top_level(code.co_filename)))
+                with no_automatic_collection():
+                    found.append(with_tripwires(code, follows_top_level(code.co_filename)))
 
         guarded(f"The lines of {code.co_filename} are not followed", rewrite)()
         return found[-1]

@@ -4,6 +4,7 @@ import ast
 from bisect import bisect_right
 from typing import Any, NamedTuple
 
+from ..runtime.garbage import no_automatic_collection
 from ..runtime.usercode import Place, parse_quietly, sources
 from .sites import Moment, Site
 
@@ -76,5 +77,6 @@ _outlines: dict[str, tuple[str, Outline]] = {}
 def outline_of(file: str) -> Outline:
     text, known = sources[file], _outlines.get(file)
     if known is None or known[0] is not text:
-        known = _outlines[file] = text, Outline(file, text)
+        with no_automatic_collection():  # A tree's many nodes would set off several.
+            known = _outlines[file] = text, Outline(file, text)
     return known[1]

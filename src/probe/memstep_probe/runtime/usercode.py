@@ -18,7 +18,7 @@ from .records import Record
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 PROBE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # Following a module's top level means parsing it. Beyond this, a module is parsed only when its functions run.
-_MOST_LINES_FOLLOWED_AT_IMPORT = 20_000
+_MOST_LINES_FOLLOWED_AT_IMPORT = 10_000
 
 Place = tuple[str, int]
 """A file, as its code objects name it, and the first line of a statement."""

@@ -1,5 +1,6 @@
 """PyTorch's CUDA (or ROCm) caching allocator."""
 
+import ctypes
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -31,6 +32,15 @@ def live_blocks(segments: Segments) -> dict[int, int]:
         for block in segment["blocks"]
         if block["state"] == "active_allocated"
     }
+
+
+def spare_references(*constants: object) -> None:
+    """For the items of the tuple that `_cuda_memorySnapshot` takes, from which PyTorch 2.14 steals a reference each.
+
+    Before Python 3.12, some thousands of snapshots would so free `False`.
+    """
+    for each in constants:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(each))
 
 
 def is_device_error(error: BaseException) -> bool:
@@ -84,6 +94,7 @@ class CudaSource(Source):
 
     def segments(self) -> Segments:
         """Raises RuntimeError for an allocator that cannot list them."""
+        spare_references(0, 0, False)
         try:
             segments = self._torch.cuda.memory_snapshot(include_traces=False)
         except TypeError:  # An older PyTorch always includes them.

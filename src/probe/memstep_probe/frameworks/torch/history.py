@@ -12,14 +12,14 @@ from ...ledger.history import History, Stretch
 from ...ledger.source import Counters
 from ...runtime import hooks, records
 from ...runtime.guard import guarded
-from .cuda import CudaSource, Segments, live_blocks
+from .cuda import CudaSource, Segments, live_blocks, spare_references
 from .replay import entries_of, levels_in, rounded
 from .unseen_blocks import UnseenBlocks
 
 _MAX_ENTRIES = 500_000
 # Beyond this, listing every block at each cut costs more than the stretch itself.
 _MOST_BLOCKS_ALWAYS_LISTED = 5000
-_POOL_THAT_NOBODY_HAS = 0, 1 << 62
+_ONLY_ENTRIES = 1, 1, True  # The blocks of a pool that cannot exist, since one half of an id is always 0.
 
 
 class _Start(NamedTuple):
@@ -139,8 +139,9 @@ class CudaHistory(History):
             len(self._sizes.get(each, ())) > _MOST_BLOCKS_ALWAYS_LISTED for each in changed
         ):
             return None
+        spare_references(*_ONLY_ENTRIES)
         try:
-            traces = sys.modules["torch"]._C._cuda_memorySnapshot((*_POOL_THAT_NOBODY_HAS, True))["device_traces"]
+            traces = sys.modules["torch"]._C._cuda_memorySnapshot(_ONLY_ENTRIES)["device_traces"]
         except (RuntimeError, TypeError, AttributeError):
             return None
         stretches = {}
