@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import dis
 import gc
 import sys
 from types import FrameType, FunctionType
@@ -12,15 +13,18 @@ from ..runtime.guard import entry_point
 from .rewriting import Tripwire, plain_code_of
 
 # These match a function's code with that of running frames.
-_FRAME_TOOLS = ("torch._dynamo", "line_profiler", "pysnooper", "snoop", "pytorch_memlab", "memory_profiler", "bdb")
+_FRAME_TOOLS = ("torch.", "line_profiler", "pysnooper", "snoop", "pytorch_memlab", "memory_profiler", "bdb")
 _running_code: Any = vars(FunctionType)["__code__"]
 
 
 def _wants_plain_code(reader: FrameType) -> bool:
-    """A reader that does not spell the attribute is written in C, as a compiler's guard is, and sees what runs."""
-    names = (*reader.f_code.co_names, *(each for each in reader.f_code.co_consts if type(each) is str))
-    is_tool = module_name(reader).startswith((*_FRAME_TOOLS, *TOOL_MODULES))
-    return "__code__" in names and "f_code" not in names and not is_tool
+    """A compiler's guard must see what runs. It is generated code, or is in C, where no frame spells the attribute."""
+    code = reader.f_code
+    is_generated = code.co_filename.startswith("<") and not code.co_filename.startswith("<frozen")
+    if is_generated or "f_code" in code.co_names or module_name(reader).startswith((*_FRAME_TOOLS, *TOOL_MODULES)):
+        return False
+    reads_attribute = dis.opname[code.co_code[reader.f_lasti]] in ("LOAD_ATTR", "LOAD_METHOD")
+    return "__code__" in (code.co_names if reads_attribute else [each for each in code.co_consts if type(each) is str])
 
 
 class _CodeAttribute:

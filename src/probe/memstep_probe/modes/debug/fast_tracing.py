@@ -4,6 +4,7 @@ from types import FrameType
 from typing import Any
 
 from ...runtime import hooks
+from ...runtime.guard import entry_point
 
 NO_STEP, _STEP_OVER, _STEP_OVER_MY_CODE = -1, 108, 159
 _NEVER_STOP_IN_CALLS = frozenset((NO_STEP, _STEP_OVER, _STEP_OVER_MY_CODE))
@@ -26,4 +27,5 @@ def skip_library_calls(dispatch: Any) -> None:
                 return None
         return plain_call(tracer, frame, event, arg)
 
+    entry_point(trace.__code__)
     hooks.DEBUGGER_SPEED.replace(dispatch.ThreadTracer, "__call__", trace)
