@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { device, lineOf, memstep, MiB, newFolder, writeScript } from "../support/programs";
+import { device, lineOf, memstep, MiB, newFolder, onCuda, writeScript } from "../support/programs";
 import { cli } from "../support/recordings";
 
 const training = (body: string, last = "") => `import torch
@@ -92,4 +92,14 @@ test("a scan's finding comes as SARIF, and as fixed when scans are compared", as
   const { stdout } = await cli(["compare", "before.memstep", "after.memstep"], { cwd });
   assert.match(stdout, /Fixed: a leak of 4\.0 KiB per iteration .* held by kept\[\*\]/);
   assert.match(stdout, /train\.py:8 +note = .*\+4\.0 KiB +– +−4\.0 KiB/);
+});
+
+test("a peak counts though the program resets its counter", { skip: !onCuda }, async () => {
+  const script = writeScript(`import torch
+for _ in range(3):
+    torch.empty(100 * 2**20, dtype=torch.uint8, device="cuda").dim()
+    torch.cuda.reset_peak_memory_stats()
+`);
+  const { code, json } = await memstep("run", ["--max-peak", "50MiB", script]);
+  assert.deepEqual([code, json.limits.breaches[0].actualBytes], [1, 100 * 2 ** 20]);
 });

@@ -22,6 +22,8 @@ class Devices:
         self.history = History()
         self.request_failed: Event[Request] = Event()
         """Before the error is raised, while temporaries are alive."""
+        self.peaks_resetting: Event[[]] = Event()
+        """The program is about to reset a peak counter."""
         self._unused: list[Source] = []
         self._not_imported: dict[str, Search] = {}
         self._searches: dict[str, Iterator[list[Source]]] = {}

@@ -42,7 +42,7 @@ def attach_from_the_start(devices: Devices, constant_types: list[type]) -> None:
     history = devices.history = CudaHistory(devices)
     _when_loaded(partial(count_cpu_tensors, devices))
     _when_loaded(history.yield_to_program)
-    _when_loaded(cuda.count_peak_resets)
+    _when_loaded(partial(cuda.count_peak_resets, devices))
     cuda.observe_failed_requests(devices)
     hear_training()
     hide_from_dynamo(constant_types)

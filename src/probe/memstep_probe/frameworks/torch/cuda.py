@@ -3,7 +3,7 @@
 import ctypes
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ...ledger.devices import Devices
@@ -154,14 +154,14 @@ def devices(cuda: Any) -> Iterator[list[Source]]:
     yield [CudaSource(sys.modules["torch"], index) for index in range(cuda.device_count())]
 
 
-def count_peak_resets(extension: Any) -> None:
-    def counted(plain: Callable[..., None], *arguments: object) -> None:
+def count_peak_resets(devices: Devices, extension: Any) -> None:
+    def count() -> None:
         global _peak_resets
+        devices.peaks_resetting()
         _peak_resets += 1
-        plain(*arguments)
 
     if hasattr(extension, "_cuda_resetPeakMemoryStats"):
-        hooks.TORCH_PEAK_RESETS.wrap(extension, "_cuda_resetPeakMemoryStats", counted)
+        hooks.TORCH_PEAK_RESETS.precede(extension, "_cuda_resetPeakMemoryStats", guarded("A peak may be lost", count))
 
 
 def observe_failed_requests(devices: Devices) -> None:

@@ -42,6 +42,7 @@ class Timeline:
         self._tracks: list[_Track] = []
         self._started = self._stretch_ends = perf_counter()
         self.iteration = 0
+        devices.peaks_resetting.listen(self._read)
 
     @property
     def seconds(self) -> float:
