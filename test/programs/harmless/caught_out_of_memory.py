@@ -10,3 +10,22 @@ for size in (2**42, 2**41, 2**20):
     except torch.OutOfMemoryError:
         print(size, "does not fit")
     live_bytes.show(f"after {size}")
+
+
+# The same in the backward pass, which runs on a thread of its own.
+class Greedy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient.new_empty(2**42)
+
+
+weight = torch.ones(1024, device="cuda", requires_grad=True)
+for _ in range(4):
+    try:
+        Greedy.apply(weight).sum().backward()
+    except torch.OutOfMemoryError:
+        print("the backward pass does not fit")
