@@ -77,3 +77,26 @@ print(max(costs[1:]) < 1000, sys.getrefcount(False) + sys.getrefcount(True) > re
     if result == "no CUDA":
         pytest.skip(result)
     assert result == "True True"
+
+
+def test_running_counters_equal_the_statistics_through_resets_and_overflows(run_python):
+    program = """
+import torch
+from memstep_probe.frameworks.torch.running_counters import RunningCounters
+if not torch.cuda.is_available() or devices.known[0].changes() is None:
+    sys.exit(print("no journal of CUDA"))
+generator, live = random.Random(1), {0: torch.empty(1, device="cuda")}
+source, readings = devices.in_use()[1], []
+source.running = RunningCounters(lambda: readings.append(1) or source.counters())
+for turn in range(1500):
+    for _ in range(40_000 if turn == 700 else generator.randrange(4)):
+        live[generator.randrange(30)] = torch.empty(generator.randrange(10 ** generator.randrange(8)), device="cuda")
+    if turn % 300 == 299:
+        torch.cuda.reset_peak_memory_stats()
+    assert source.line_counters()[:6] == source.counters()[:6]
+print(len(readings) < 300)
+"""
+    result = run_python(START + program)
+    if result == "no journal of CUDA":
+        pytest.skip(result)
+    assert result == "True"

@@ -117,7 +117,8 @@ def start(settings: Settings) -> None:
     hold_back_handlers()
     is_debugged, devices = settings["mode"] == "debug", Devices()
     user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
-    torch.attach_from_the_start(devices, follow_lines(user_code, runs_main_script=not is_debugged))
+    constant_types = follow_lines(user_code, runs_main_script=not is_debugged)
+    torch.attach_from_the_start(devices, constant_types, settings["mode"] == "run" and bool(settings.get("everyLine")))
     _attach_other_frameworks(devices)
     jax.hear_training()
 

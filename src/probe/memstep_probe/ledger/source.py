@@ -69,6 +69,10 @@ class Source:
     def counters(self) -> Counters | None:
         return None
 
+    def line_counters(self) -> Counters | None:
+        """For a reading at every line, which needs no `reserved`."""
+        return self.counters()
+
     def allocations(self) -> int:
         """How many there have been, or 0 if that is unknown."""
         return 0

@@ -151,9 +151,9 @@ TORCH_HISTORY = Hook(
 )
 TORCH_CUDA_JOURNAL = Hook(
     "libc10_cuda's memory reporter",
-    "Follows blocks while the program records the history, in which listing them would show.",
+    "Keeps `--every-line` cheap with one GPU. Gives a scan the blocks while the program records the history.",
     "any PyTorch, on x86-64 Linux",
-    "scan",
+    "run scan",
     "The call is restored.",
 )
 TORCH_PEAK_RESETS = Hook(

@@ -18,7 +18,7 @@ from ...runtime import hooks, records
 from ...runtime.budgets import effort
 from ...runtime.garbage import no_automatic_collection
 from ...runtime.objects import message_of
-from .journal import Journal
+from .journal import Journal, load_library
 
 _FLAG = ("FLAGS_caffe2_report_cpu_memory_usage", "?FLAGS_caffe2_report_cpu_memory_usage@@3_NA")
 _REPORTER = (
@@ -34,11 +34,6 @@ _TABLE_LAYOUTS = {"linux": (5, 1), "darwin": (3, 2)}
 CPU_REQUEST = re.compile(r"DefaultCPUAllocator: .*you tried to allocate (\d+) bytes")
 _WORDS_TO_SEARCH = 24
 _TEST_ADDRESS, _TEST_BYTES = 64, 7_654_321
-
-
-def load_library(torch_folder: str, name: str) -> ctypes.PyDLL:
-    bundled = os.path.join(torch_folder, "lib", name)
-    return ctypes.PyDLL(bundled if os.path.exists(bundled) else name)
 
 
 class CpuSource(Source):

@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ...ledger.devices import Devices
@@ -14,6 +15,7 @@ from ...runtime.guard import guarded
 from ...runtime.objects import message_of
 from .driver import usage_by_process
 from .parts import divide_outside, layout_from_segments
+from .running_counters import RunningCounters
 from .unseen_blocks import UnseenBlocks
 
 _DEVICE_IN_ERROR = re.compile(r"GPU (\d+)")
@@ -58,6 +60,7 @@ class CudaSource(Source):
         self.index = index
         self._torch = torch
         self._resets_before_use = 0
+        self.running: RunningCounters | None = None
         # A seventh of the cost of torch.cuda.memory_stats, which flattens this.
         self._read = getattr(torch._C, "_cuda_memoryStats", None) or torch.cuda.memory_stats_as_nested_dict
 
@@ -85,6 +88,9 @@ class CudaSource(Source):
         # A named tuple's own constructor is Python code, and this runs for every line.
         values = bytes_["current"], bytes_["peak"], bytes_["allocated"], bytes_["freed"], count, resets, reserved
         return tuple.__new__(Counters, values)
+
+    def line_counters(self) -> Counters:
+        return self.running.read(_peak_resets - self._resets_before_use) if self.running else self.counters()
 
     def is_used(self) -> bool:
         """Statistics of another shape fail here, and not at every line."""
@@ -146,12 +152,16 @@ def has_started() -> bool:
     return imports.is_imported("torch.cuda") and bool(sys.modules["torch.cuda"].is_initialized())
 
 
-def devices(cuda: Any) -> Iterator[list[Source]]:
+def devices(reads_every_line: bool, cuda: Any) -> Iterator[list[Source]]:
     """Takes `torch.cuda`. Its private flag saves two calls at every line of a program that never starts CUDA."""
     state = vars(cuda)
     while not (state.get("_initialized", True) and cuda.is_initialized()):
         yield []
-    yield [CudaSource(sys.modules["torch"], index) for index in range(cuda.device_count())]
+    found = [CudaSource(sys.modules["torch"], index) for index in range(cuda.device_count())]
+    if reads_every_line and len(found) == 1:
+        with suppress(OSError, KeyError):
+            found[0].running = RunningCounters(found[0].counters)
+    yield list(found)
 
 
 def count_peak_resets(devices: Devices, extension: Any) -> None:

@@ -99,7 +99,11 @@ class Journal:
         return self._words[0]
 
     def changes(self) -> dict[int, int] | None:
-        """None once more has happened than the journal holds."""
+        entries = self.take()
+        return None if entries is None else dict(zip(entries[::2], entries[1::2], strict=True))
+
+    def take(self) -> list[int] | None:
+        """Addresses and sizes in turn, since the last call. None once more has happened than the journal holds."""
         words, start = self._words, self._read_to
         for _ in range(_ATTEMPTS):  # Threads that write need no GIL, so they finish meanwhile.
             finished, self._read_to = words[1], words[0]
@@ -107,11 +111,21 @@ class Journal:
                 break
         end = self._read_to
         if end == start:
-            return {}
+            return []
         if end != finished or end - start > _ENTRIES:
             return None
         first = _HEADER_WORDS + 2 * (start % _ENTRIES)
         entries = words[first : first + 2 * (end - start)].tolist()
-        entries += words[_HEADER_WORDS : _HEADER_WORDS + 2 * (end - start) - len(entries)].tolist()
+        if wrapped := 2 * (end - start) - len(entries):
+            entries += words[_HEADER_WORDS : _HEADER_WORDS + wrapped].tolist()
         effort.steps += (end - start) // 8
-        return dict(zip(entries[::2], entries[1::2], strict=True)) if words[0] - start <= _ENTRIES else None
+        return entries if words[0] - start <= _ENTRIES else None
+
+
+def load_cuda_library() -> ctypes.PyDLL:
+    return load_library(os.path.dirname(sys.modules["torch"].__file__ or ""), "libc10_cuda.so")
+
+
+def load_library(torch_folder: str, name: str) -> ctypes.PyDLL:
+    bundled = os.path.join(torch_folder, "lib", name)
+    return ctypes.PyDLL(bundled if os.path.exists(bundled) else name)

@@ -1,12 +1,8 @@
 """Keeps a list of CUDA's blocks while the program records the history, to which every snapshot would add an entry."""
 
-import os
-import sys
-
 from ...runtime import hooks
 from ...runtime.budgets import effort
-from .cpu import load_library
-from .journal import Journal
+from .journal import Journal, load_cuda_library
 
 _ADDRESS_BITS, _INDEX_SHIFT = 48, 56
 
@@ -14,8 +10,7 @@ _ADDRESS_BITS, _INDEX_SHIFT = 48, 56
 class UnseenBlocks:
     def __init__(self, listed: dict[int, dict[int, int]]) -> None:
         """Takes each device's blocks as they are now, by its index. Raises OSError where this cannot be done."""
-        folder = os.path.dirname(sys.modules["torch"].__file__ or "")
-        self._journal = Journal(load_library(folder, "libc10_cuda.so"), of_devices=True)
+        self._journal = Journal(load_cuda_library(), of_devices=True)
         self._blocks = listed
         self._is_whole = True
         hooks.TORCH_CUDA_JOURNAL.undone_by(self.stop)
