@@ -110,7 +110,8 @@ import program, marshal, pathlib
 Ear(lambda site, frame: print("heard", end=" "), Moment.CALL).open()
 plain = compile(pathlib.Path(program.__file__).read_text(), program.__file__, "exec")
 cached = marshal.loads(pathlib.Path(program.__spec__.cached).read_bytes()[16:])
-print(program.f.__code__ in plain.co_consts, cached == plain, program.f())
+exec(compile("code = program.f.__code__", "reader.py", "exec"))
+print(code in plain.co_consts, cached == plain, program.f())
 """
     assert run_with_lines("def f():\n    return 1\n", driver) == "heard True True 1"
 
