@@ -9,6 +9,10 @@ for step in range(12):
     if step == 6:
         torch.cuda.memory._record_memory_history(max_entries=1000, stacks="python")
     (weight * weight).sum().backward()
+try:
+    torch.empty(2**42, device="cuda")
+except torch.OutOfMemoryError:
+    print("does not fit")
 entries = torch.cuda.memory._snapshot()["device_traces"][0]
 print(collections.Counter(entry["action"] for entry in entries if entry["action"] != "segment_alloc"))
 print(sorted({os.path.basename(frame["filename"]) for entry in entries for frame in entry.get("frames", ())}))

@@ -128,9 +128,9 @@ class CudaSource(Source):
         return free, total
 
     def layout(self, sizes: dict[int, int] | None) -> Layout:
-        if sizes is not None:
+        if sizes is not None and not self.unseen:
             return layout_from_segments(self.segments(), sizes)
-        layout = super().layout(None)
+        layout = super().layout(sizes)
         if split := self.current("inactive_split_bytes"):
             layout.free.update(fragments=split, cache=-split)
         if requested := self.current("requested_bytes"):
