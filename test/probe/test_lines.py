@@ -93,6 +93,17 @@ def test_lines_are_still_heard_once_a_profiler_has_started(run_with_lines):
     assert run_with_lines(program, listening("Moment.LINE")) == "LINE 1, LINE 2, LINE 3, LINE 4, LINE 5"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="there is no sys.monitoring")
+def test_no_line_is_missed_where_another_tool_disables_its_own_event(run_with_lines):
+    other_tool = """
+sys.monitoring.use_tool_id(1, "coverage")
+sys.monitoring.register_callback(1, sys.monitoring.events.LINE, lambda code, line: sys.monitoring.DISABLE)
+sys.monitoring.set_events(1, sys.monitoring.events.LINE)
+"""
+    heard = run_with_lines("for a in 'xy':\n    b = a\n", other_tool + listening("Moment.LINE"))
+    assert heard == "LINE 1, LINE 2, LINE 1, LINE 2, LINE 1"
+
+
 def test_a_failing_listener_costs_the_events_and_not_the_program(run_with_lines):
     driver = "Ear(lambda site, frame: 1 / 0, Moment.LINE).open()\nimport program\nprint(program.b)"
     assert run_with_lines("a = 1\nb = a + 1\n", driver) == "2"

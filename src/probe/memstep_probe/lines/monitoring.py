@@ -36,7 +36,7 @@ def _arm(reference: "ref[CodeType]") -> None:
     """Setting the events anew brings back those that were disabled, for this tool and this code alone."""
     if code := reference():
         _monitoring.set_local_events(_TOOL, code, 0)
-        _monitoring.set_local_events(_TOOL, code, _monitoring.events.INSTRUCTION)
+        _monitoring.set_local_events(_TOOL, code, _monitoring.events.INSTRUCTION | _monitoring.events.LINE)
 
 
 def _first_start(user_code: UserCode, code: CodeType) -> None:
@@ -78,17 +78,23 @@ def follow_by_monitoring(user_code: UserCode) -> None:
             drop_own_entries(error)
             raise
 
+    def on_line(code: CodeType, line: int, points: dict[int, dict[int, Point]] = _points) -> object:
+        """Python skips an instruction's event when the last tool on its line disables that. So this one stays on."""
+        point = points[id(code)].get(get_frame(1).f_lasti)
+        return None if point and point.is_awake else disable
+
     def stop() -> None:
         _monitoring.set_events(_TOOL, 0)
-        for event in (events.PY_START, events.INSTRUCTION):
+        for event in (events.PY_START, events.LINE, events.INSTRUCTION):
             _monitoring.register_callback(_TOOL, event, None)
 
-    door(on_start.__code__)
-    door(on_instruction.__code__)
+    for callback in (on_start, on_line, on_instruction):
+        door(callback.__code__)
     for tool in (_TOOL, _COMPANION):
         _monitoring.use_tool_id(tool, "memstep")
     _monitoring.register_callback(_TOOL, events.PY_START, on_start)
     _monitoring.register_callback(_TOOL, events.INSTRUCTION, on_instruction)
+    _monitoring.register_callback(_TOOL, events.LINE, on_line)
     _monitoring.set_events(_TOOL, events.PY_START)
     hooks.MONITORING.undone_by(stop)
 
