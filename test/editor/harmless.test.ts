@@ -23,7 +23,7 @@ test("after a stop in forward, a step out and a continue, every figure is that o
     await editor.expectText(editor.statusItem, /^8\.0 MiB/);
     await editor.stepTo("kept = ");
     await editor.stepTo("note()");
-    await editor.expectHint("kept = ", "+8.0 MiB");
+    await editor.expectHint("kept = ", /^\+8\.0 MiB/);
     await editor.page.screenshot({ path: join(root, ".cache/stepped-out.png") });
 
     await editor.page.keyboard.press("F5");
