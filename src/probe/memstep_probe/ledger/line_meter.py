@@ -12,15 +12,13 @@ from ..lines.places import place_of
 from ..lines.sites import Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
-from ..runtime.frames import stack
+from ..runtime.frames import CAN_BE_SUSPENDED, stack
 from ..runtime.usercode import Place, user_frames
 from . import threads
 from .devices import Devices
 from .line_peaks import LinePeaks
 from .line_totals import Line, Total
 from .source import Counters, peak_between
-
-_CAN_AWAIT = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
 
 
 @dataclass(slots=True, eq=False)
@@ -167,7 +165,7 @@ class LineMeter:
         known = {execution.frame_id for execution in executions}
         resumed: list[FrameType] = []
         for each in user_frames(frame):
-            if id(each) in known or (resumed and not each.f_code.co_flags & _CAN_AWAIT):
+            if id(each) in known or (resumed and not each.f_code.co_flags & CAN_BE_SUSPENDED):
                 break
             resumed.append(each)
         for each in reversed(resumed):

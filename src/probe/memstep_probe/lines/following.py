@@ -5,7 +5,7 @@ from types import FrameType
 from typing import Any
 
 from ..runtime import hooks, imports
-from ..runtime.frames import module_name, stack
+from ..runtime.frames import is_probe, stack
 from ..runtime.guard import doors
 from ..runtime.usercode import UserCode
 from . import monitoring
@@ -13,7 +13,7 @@ from . import monitoring
 
 def _keep_pdb_out(bdb: Any) -> None:
     def dispatch_call(plain: Callable[..., Any], debugger: object, frame: FrameType, argument: object) -> Any:
-        is_own = module_name(frame).startswith("memstep_probe") or any(each.f_code in doors for each in stack(frame))
+        is_own = is_probe(frame) or any(each.f_code in doors for each in stack(frame))
         return None if is_own else plain(debugger, frame, argument)
 
     hooks.PDB.wrap(bdb.Bdb, "dispatch_call", dispatch_call)

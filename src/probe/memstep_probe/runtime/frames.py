@@ -11,6 +11,7 @@ TOOL_MODULES = ("memstep_probe", "_pydev", "pydevd", "debugpy")
 """How the names of Memstep's modules and the debugger's begin."""
 
 IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
+CAN_BE_SUSPENDED = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
 _UNSHARED_REFERENCES = 3  # The frame's, our variable's, and getrefcount's argument.
 
 
@@ -23,6 +24,10 @@ def stack(frame: FrameType | None) -> Iterator[FrameType]:
 
 def module_name(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def is_probe(frame: FrameType) -> bool:
+    return module_name(frame).startswith("memstep_probe")
 
 
 def release_locals(frame: FrameType) -> None:

@@ -6,7 +6,7 @@ from types import CodeType, FrameType
 from typing import ParamSpec
 
 from . import records
-from .frames import module_name
+from .frames import is_probe
 
 Parameters = ParamSpec("Parameters")
 
@@ -55,7 +55,7 @@ def is_the_programs(error: BaseException) -> bool:
 def drop_own_entries(error: BaseException) -> None:
     """From the start of its traceback. A bare `raise` then adds none."""
     entry = error.__traceback__
-    while entry and module_name(entry.tb_frame).startswith("memstep_probe"):
+    while entry and is_probe(entry.tb_frame):
         entry = entry.tb_next
     error.__traceback__ = entry
 

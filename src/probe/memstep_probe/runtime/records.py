@@ -45,10 +45,6 @@ def stop_writing() -> None:
     _path = None
 
 
-def is_writing() -> bool:
-    return _path is not None
-
-
 def _append(data: bytes) -> None:
     # Opened each time, since programs close descriptors that they do not know. A full disk costs only the record.
     if _path is not None:

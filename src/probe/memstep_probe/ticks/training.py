@@ -7,7 +7,7 @@ from types import FrameType
 
 from ..runtime import hooks
 from ..runtime.events import Event
-from ..runtime.frames import module_name
+from ..runtime.frames import is_probe
 from ..runtime.guard import entry_point, guarded
 from ..runtime.traits import known_frameworks, loaded_frameworks
 
@@ -26,7 +26,7 @@ trained: Event[Training, FrameType] = Event()
 def _report(sign: Training, frame: FrameType | None = None) -> None:
     if trained.listeners:
         frame = frame or sys._getframe(2)
-        while frame.f_back and module_name(frame).startswith("memstep_probe"):
+        while frame.f_back and is_probe(frame):
             frame = frame.f_back
         trained(sign, frame)
 

@@ -8,11 +8,9 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ...lines import monitoring
-from ...runtime.frames import TOOL_MODULES, module_name, release_locals, stack
+from ...runtime.frames import CAN_BE_SUSPENDED, TOOL_MODULES, module_name, release_locals, stack
 from ...runtime.garbage import tracked_objects
 from ...runtime.guard import guarded
-
-_CAN_BE_SUSPENDED = 0x20 | 0x80 | 0x200  # inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
 
 
 def drop_copies_of_locals(frame: FrameType, *, outer_frames: bool) -> None:
@@ -32,7 +30,7 @@ def break_debuggers_cycles() -> None:
     A collection would free the program's garbage too, earlier than a plain run does.
     """
     for frame in [each for age in (0, 1) for each in tracked_objects(age) if type(each) is FrameType]:
-        if module_name(frame).startswith(TOOL_MODULES) and not frame.f_code.co_flags & _CAN_BE_SUSPENDED:
+        if module_name(frame).startswith(TOOL_MODULES) and not frame.f_code.co_flags & CAN_BE_SUSPENDED:
             with suppress(RuntimeError):  # It is still running.
                 frame.clear()
 

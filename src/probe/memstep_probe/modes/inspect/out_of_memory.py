@@ -13,7 +13,7 @@ from ...lines.places import innermost_place, statement_at
 from ...runtime import exits, records
 from ...runtime.budgets import OUT_OF_MEMORY_ACCOUNTS, Budget
 from ...runtime.events import Event
-from ...runtime.frames import frames_of, module_name, other_threads_frames, stack
+from ...runtime.frames import frames_of, is_probe, other_threads_frames, stack
 from ...runtime.guard import guarded
 from ...runtime.records import Record
 from ...runtime.traits import loaded_frameworks, out_of_memory_in
@@ -26,7 +26,7 @@ _UNACCOUNTED = "The out-of-memory error could not be accounted for"
 
 def _requesting_frame() -> FrameType | None:
     """A framework's own thread has no frames, and works for the thread that waits for it."""
-    frame = next((each for each in stack(sys._getframe(1)) if not module_name(each).startswith("memstep_probe")), None)
+    frame = next((each for each in stack(sys._getframe(1)) if not is_probe(each)), None)
     if innermost_place(frame):
         return frame
     tops = other_threads_frames()
