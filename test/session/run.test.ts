@@ -131,7 +131,7 @@ test("workers add no lines, and a command's script is recorded", async () => {
 test("signals reach the program, and its exit code comes back", async () => {
   const onOutput = whenPrinted({
     looping: (pid) => process.kill(pid, "SIGUSR1"),
-    "got SIGUSR1": (pid) => process.kill(pid, "SIGTERM"),
+    "got SIGUSR1\n": (pid) => process.kill(pid, "SIGTERM"),
   });
   const { code, stdout, json } = await memstep("run", [endlessTraining()], { onOutput });
   assert.equal(code, 42);
