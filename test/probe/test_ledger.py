@@ -79,24 +79,33 @@ print(max(costs[1:]) < 1000, sys.getrefcount(False) + sys.getrefcount(True) > re
     assert result == "True True"
 
 
-def test_running_counters_equal_the_statistics_through_resets_and_overflows(run_python):
-    program = """
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_gauge_has_each_watchers_peak_and_what_was_made_since_a_position(run_python, device):
+    program = f"""
 import torch
-from memstep_probe.frameworks.torch.running_counters import RunningCounters
-if not torch.cuda.is_available() or devices.known[0].changes() is None:
-    sys.exit(print("no journal of CUDA"))
-generator, live = random.Random(1), {0: torch.empty(1, device="cuda")}
-source, readings = devices.in_use()[1], []
-source.running = RunningCounters(lambda: readings.append(1) or source.counters())
+from memstep_probe.ledger.gauge import Watcher, made_and_alive
+device = {device!r}
+if devices.known[0].changes() is None or (device == "cuda" and not torch.cuda.is_available()):
+    sys.exit(print("no journal"))
+generator, live = random.Random(1), {{0: torch.empty(1, device=device)}}
+source = devices.in_use()[-1]
+gauge, peaks = source.gauge, dict.fromkeys(Watcher, source.allocated())
 for turn in range(1500):
+    position, made = gauge.position(), {{}}
     for _ in range(40_000 if turn == 700 else generator.randrange(4)):
-        live[generator.randrange(30)] = torch.empty(generator.randrange(10 ** generator.randrange(8)), device="cuda")
-    if turn % 300 == 299:
-        torch.cuda.reset_peak_memory_stats()
-    assert source.line_counters()[:6] == source.counters()[:6]
-print(len(readings) < 300)
+        before, key = source.allocated(), generator.randrange(30)
+        new = torch.empty(generator.randrange(10 ** generator.randrange(7)), device=device)
+        made[key] = source.allocated() - before
+        peaks = {{watcher: max(peak, before + made[key]) for watcher, peak in peaks.items()}}
+        live[key] = new
+        del new
+    assert made_and_alive(gauge, position) == (None if turn == 700 else sum(made.values()))
+    watcher = generator.choice(list(Watcher))
+    assert (gauge.level(), gauge.highest(watcher)) == (source.allocated(), peaks[watcher])
+    peaks[watcher] = source.allocated()
+print(source.name)
 """
     result = run_python(START + program)
-    if result == "no journal of CUDA":
+    if result == "no journal":
         pytest.skip(result)
-    assert result == "True"
+    assert result.startswith(device)

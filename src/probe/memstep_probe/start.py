@@ -118,7 +118,7 @@ def start(settings: Settings) -> None:
     is_debugged, devices = settings["mode"] == "debug", Devices()
     user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
     constant_types = follow_lines(user_code, runs_main_script=not is_debugged)
-    torch.attach_from_the_start(devices, constant_types, settings["mode"] == "run" and bool(settings.get("everyLine")))
+    torch.attach_from_the_start(devices, constant_types)
     _attach_other_frameworks(devices)
     jax.hear_training()
 

@@ -79,7 +79,7 @@ class LineMeter:
         counters: list[Any] = []
         levels = []
         for source in self._devices.in_use():
-            if read := source.line_counters():
+            if read := source.counters():
                 self._has_counters = True
                 counters.append(read)
                 levels.append(read[0])

@@ -5,6 +5,8 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .gauge import Gauge
+
 
 class Counters(NamedTuple):
     """The defaults are those of a device that is not in use yet."""
@@ -56,6 +58,8 @@ class Source:
     is_costly_to_read = False
     has_history = False
     reuses_addresses = True
+    gauge: Gauge | None = None
+    """Settled before the device comes into use."""
 
     def allocated(self) -> int:
         raise NotImplementedError
@@ -68,10 +72,6 @@ class Source:
 
     def counters(self) -> Counters | None:
         return None
-
-    def line_counters(self) -> Counters | None:
-        """For a reading at every line, which needs no `reserved`."""
-        return self.counters()
 
     def allocations(self) -> int:
         """How many there have been, or 0 if that is unknown."""

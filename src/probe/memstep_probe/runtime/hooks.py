@@ -151,10 +151,9 @@ TORCH_HISTORY = Hook(
 )
 TORCH_CUDA_JOURNAL = Hook(
     "libc10_cuda's memory reporter",
-    "Keeps `--every-line` cheap with one GPU. Gives a scan the blocks while the program records the history.",
+    "Gives exact peaks and cheap readings, and gives a scan the blocks while the program records the history.",
     "any PyTorch, on x86-64 Linux",
-    "run scan",
-    "The call is restored.",
+    undo="The call is restored.",
 )
 TORCH_PEAK_RESETS = Hook(
     "torch._C._cuda_resetPeakMemoryStats", "Notices when the program resets its peak. Memstep never does.", _TORCH

@@ -27,20 +27,21 @@ def _when_loaded(callback: Callable[[Any], Any]) -> None:
     imports.when_defined("torch._C", "Generator", callback)
 
 
-def attach(devices: Devices, reads_every_line: bool = False) -> None:
+def attach(devices: Devices) -> None:
     known_frameworks.append(TorchTraits())
     families.append(TorchFamily())
-    devices.search_once_imported("torch.cuda", partial(cuda.devices, reads_every_line))
+    devices.search_once_imported("torch.cuda", cuda.devices)
     devices.search_once_imported("torch.mps", accelerators.apple_devices)
     devices.search_once_imported("torch.xpu", accelerators.intel_devices)
     devices.search_once_imported("torch_xla", xla.devices)
 
 
-def attach_from_the_start(devices: Devices, constant_types: list[type], reads_every_line: bool = False) -> None:
+def attach_from_the_start(devices: Devices, constant_types: list[type]) -> None:
     """`constant_types` are those that the probe adds to the user's code."""
-    attach(devices, reads_every_line)
+    attach(devices)
     history = devices.history = CudaHistory(devices)
     _when_loaded(partial(count_cpu_tensors, devices))
+    _when_loaded(cuda.keep_journal)
     _when_loaded(history.yield_to_program)
     _when_loaded(partial(cuda.count_peak_resets, devices))
     cuda.observe_failed_requests(devices)

@@ -8,17 +8,19 @@ import os
 import re
 import sys
 from collections import deque
+from functools import partial
 from itertools import chain, repeat, takewhile
 from operator import rshift
 from typing import Any
 
 from ...ledger.devices import Devices
+from ...ledger.gauge import Watcher
 from ...ledger.source import Request, Source
 from ...runtime import hooks, records
 from ...runtime.budgets import effort
 from ...runtime.garbage import no_automatic_collection
 from ...runtime.objects import message_of
-from .journal import Journal, load_library
+from .journal import CPU_INDEX, Journal, JournalGauge, load_library
 
 _FLAG = ("FLAGS_caffe2_report_cpu_memory_usage", "?FLAGS_caffe2_report_cpu_memory_usage@@3_NA")
 _REPORTER = (
@@ -71,6 +73,10 @@ class CpuSource(Source):
             raise RuntimeError("libc10's counter is not where it was in the versions that Memstep knows") from None
         finally:
             delete(self._reporter, ctypes.c_void_p(_TEST_ADDRESS))
+        if self._journal:
+            gauge = JournalGauge(self._journal, CPU_INDEX, partial(self._words.__getitem__, self._counter))
+            if all([gauge.highest(watcher) == _TEST_BYTES for watcher in Watcher]):  # Which also clears the marks.
+                self.gauge = gauge
 
     def _find_table(self) -> bool:
         if sys.platform not in _TABLE_LAYOUTS:

@@ -1,6 +1,7 @@
 """PyTorch's CUDA (or ROCm) caching allocator."""
 
 import ctypes
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -14,13 +15,14 @@ from ...runtime.budgets import effort
 from ...runtime.guard import guarded
 from ...runtime.objects import message_of
 from .driver import usage_by_process
+from .journal import Journal, JournalGauge
 from .parts import divide_outside, layout_from_segments
-from .running_counters import RunningCounters
 from .unseen_blocks import UnseenBlocks
 
 _DEVICE_IN_ERROR = re.compile(r"GPU (\d+)")
 _UNOBSERVED = "An out-of-memory error is seen only when it ends the program"
 _STEPS_FOR_STATISTICS = 20
+_READINGS_TO_AGREE = 20  # Another thread may allocate in the middle of one.
 _peak_resets = 0
 
 Segments = list[dict[str, Any]]
@@ -52,15 +54,15 @@ def is_device_error(error: BaseException) -> bool:
 class CudaSource(Source):
     has_history = True
 
+    # Both are of all devices.
+    journal: Journal | None = None
     unseen: UnseenBlocks | None = None
-    """Of all devices."""
 
     def __init__(self, torch: Any, index: int) -> None:
         self.name = f"cuda:{index}"
         self.index = index
         self._torch = torch
         self._resets_before_use = 0
-        self.running: RunningCounters | None = None
         # A seventh of the cost of torch.cuda.memory_stats, which flattens this.
         self._read = getattr(torch._C, "_cuda_memoryStats", None) or torch.cuda.memory_stats_as_nested_dict
 
@@ -89,14 +91,16 @@ class CudaSource(Source):
         values = bytes_["current"], bytes_["peak"], bytes_["allocated"], bytes_["freed"], count, resets, reserved
         return tuple.__new__(Counters, values)
 
-    def line_counters(self) -> Counters:
-        return self.running.read(_peak_resets - self._resets_before_use) if self.running else self.counters()
-
     def is_used(self) -> bool:
         """Statistics of another shape fail here, and not at every line."""
         self._resets_before_use = _peak_resets
         counters = self.counters()
-        return bool(counters.peak or counters.reserved or counters.allocations)
+        is_used = bool(counters.peak or counters.reserved or counters.allocations)
+        if is_used and self.journal and self.journal.length:  # cudaMallocAsync reports nothing.
+            gauge = JournalGauge(self.journal, self.index)
+            if any(gauge.level() == self.allocated() for _ in range(_READINGS_TO_AGREE)):
+                self.gauge = gauge
+        return is_used
 
     def segments(self) -> Segments:
         """Raises RuntimeError for an allocator that cannot list them."""
@@ -152,16 +156,20 @@ def has_started() -> bool:
     return imports.is_imported("torch.cuda") and bool(sys.modules["torch.cuda"].is_initialized())
 
 
-def devices(reads_every_line: bool, cuda: Any) -> Iterator[list[Source]]:
+def devices(cuda: Any) -> Iterator[list[Source]]:
     """Takes `torch.cuda`. Its private flag saves two calls at every line of a program that never starts CUDA."""
     state = vars(cuda)
     while not (state.get("_initialized", True) and cuda.is_initialized()):
         yield []
-    found = [CudaSource(sys.modules["torch"], index) for index in range(cuda.device_count())]
-    if reads_every_line and len(found) == 1:
-        with suppress(OSError, KeyError):
-            found[0].running = RunningCounters(found[0].counters)
-    yield list(found)
+    yield [CudaSource(sys.modules["torch"], index) for index in range(cuda.device_count())]
+
+
+def keep_journal(extension: Any) -> None:
+    """Before the first block. A build without CUDA has not loaded the library, and this does not load it."""
+    with suppress(OSError):
+        library = ctypes.PyDLL("libc10_cuda.so", getattr(os, "RTLD_NOLOAD", 0))
+        journal = CudaSource.journal = Journal(library, of_devices=True)
+        hooks.TORCH_CUDA_JOURNAL.undone_by(journal.stop)
 
 
 def count_peak_resets(devices: Devices, extension: Any) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from threading import get_ident
 from typing import Any, NamedTuple
@@ -47,12 +47,11 @@ class CudaHistory(History):
             self.cut()
             self._turn_off()
             was_programs, self.is_programs = self.is_programs, is_wanted
-            if CudaSource.unseen and not is_wanted:
-                CudaSource.unseen.stop()
+            if not is_wanted:
                 CudaSource.unseen = None
-            elif is_wanted and self.is_listed_regardless and not was_programs:
-                with suppress(OSError):
-                    CudaSource.unseen = UnseenBlocks({each.index: each.blocks() for each in self._sources()})
+            elif self.is_listed_regardless and not was_programs and CudaSource.journal:
+                listed = {each.index: each.blocks() for each in self._sources()}
+                CudaSource.unseen = UnseenBlocks(CudaSource.journal, listed)
 
         hand_over_safely = guarded("Peaks and origins may be unknown", hand_over)
 

@@ -10,7 +10,10 @@ import mmap
 import os
 import struct
 import sys
+from collections.abc import Callable
+from functools import partial
 
+from ...ledger.gauge import Watcher
 from ...runtime.budgets import effort
 
 _IS_PROFILING = b"_ZN3c1022memoryProfilingEnabledEv"
@@ -18,15 +21,36 @@ _REPORT = b"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 _ENTRIES = 1 << 16
 _HEADER_WORDS = 2  # Entries begun, and entries finished.
 _ATTEMPTS = 1000
+# A row for each index of a device: its level, and then a mark for each watcher.
+_ROWS, _ROW_WORDS = 256, 8
+CPU_INDEX = 0xFF
+ADDRESS_BITS, INDEX_SHIFT = 48, 56
 
 _SAY_YES = bytes.fromhex("f30f1efa b801000000 c3")  # endbr64; mov eax, 1; ret
 
 
-def _noting(ring: int, report: int, with_device: bool) -> bytes:
-    """x86-64. The address is in rdi; the size, negative for a release, in rsi; the device in r8."""
+def _marking(rows: int) -> bytes:
+    """x86-64. A peak is the level just before a release, or else the present one, so only releases move the marks."""
+    offsets = (8 + 8 * watcher for watcher in Watcher)
+    marks = bytes.fromhex("4889d0 4829f0")  # mov rax, rdx; sub rax, rsi
+    # cmp rax, [r10+offset]; jle past; mov [r10+offset], rax
+    marks += b"".join(bytes.fromhex(f"493b42{offset:02x} 7e04 498942{offset:02x}") for offset in offsets)
     return b"".join(
         (
-            bytes.fromhex("f30f1efa 49bb") + struct.pack("Q", ring),  # endbr64; mov r11, ring
+            b"\x49\xba" + struct.pack("Q", rows),  # mov r10, rows
+            bytes.fromhex("4489c0 0fb6c4 c1e006 4901c2"),  # mov eax, r8d; movzx eax, ah; shl eax, 6; add r10, rax
+            bytes.fromhex(f"498912 4885f6 79{len(marks):02x}"),  # mov [r10], rdx; test rsi, rsi; jns past the marks
+            marks,
+        )
+    )
+
+
+def _noting(ring: int, rows: int, report: int, with_device: bool) -> bytes:
+    """x86-64. rdi has the address; rsi the size, negative for a release; rdx the total after it; r8 the device."""
+    return b"".join(
+        (
+            bytes.fromhex("f30f1efa") + _marking(rows),  # endbr64
+            b"\x49\xbb" + struct.pack("Q", ring),  # mov r11, ring
             bytes.fromhex("b801000000 f0490fc103"),  # mov eax, 1; lock xadd [r11], rax
             b"\x25" + struct.pack("I", _ENTRIES - 1) + bytes.fromhex("48c1e004"),  # and eax, mask; shl rax, 4
             bytes.fromhex("49897c0310 4989740318"),  # mov [r11+rax+16], rdi; mov [r11+rax+24], rsi
@@ -70,13 +94,13 @@ class Journal:
         # Never unmapped: tensors are freed until the process ends.
         libc = ctypes.PyDLL(None)
         libc.mmap.restype = ctypes.c_ssize_t
-        words = _HEADER_WORDS + 2 * _ENTRIES
+        words = _HEADER_WORDS + 2 * _ENTRIES + _ROWS * _ROW_WORDS
         size, flags = ctypes.c_size_t(mmap.PAGESIZE + 8 * words), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
         page = libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, ctypes.c_long(0))
         if page == -1:
             raise OSError("no memory for it")
         ring, report = page + mmap.PAGESIZE, ctypes.cast(library[_REPORT.decode()], ctypes.c_void_p).value or 0
-        code = _SAY_YES + _noting(ring, report, of_devices)
+        code = _SAY_YES + _noting(ring, ring + 8 * (_HEADER_WORDS + 2 * _ENTRIES), report, of_devices)
         ctypes.memmove(page, code, len(code))
         if libc.mprotect(ctypes.c_void_p(page), ctypes.c_size_t(mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_EXEC):
             raise OSError("this system allows no new code")
@@ -98,32 +122,54 @@ class Journal:
     def length(self) -> int:
         return self._words[0]
 
-    def changes(self) -> dict[int, int] | None:
-        entries = self.take()
-        return None if entries is None else dict(zip(entries[::2], entries[1::2], strict=True))
+    def row(self, index: int) -> memoryview:
+        first = _HEADER_WORDS + 2 * _ENTRIES + index * _ROW_WORDS
+        return self._words[first : first + _ROW_WORDS]
 
-    def take(self) -> list[int] | None:
-        """Addresses and sizes in turn, since the last call. None once more has happened than the journal holds."""
-        words, start = self._words, self._read_to
+    def changes(self) -> dict[int, int] | None:
+        """Since the last call."""
+        self._read_to, changes = self.changes_since(self._read_to)
+        return changes
+
+    def changes_since(self, start: int) -> tuple[int, dict[int, int] | None]:
+        """The journal's length, and each address's last size. None once more has happened than the journal holds."""
+        words = self._words
         for _ in range(_ATTEMPTS):  # Threads that write need no GIL, so they finish meanwhile.
-            finished, self._read_to = words[1], words[0]
-            if finished == self._read_to:
+            finished, end = words[1], words[0]
+            if finished == end:
                 break
-        end = self._read_to
         if end == start:
-            return []
+            return end, {}
         if end != finished or end - start > _ENTRIES:
-            return None
-        first = _HEADER_WORDS + 2 * (start % _ENTRIES)
-        entries = words[first : first + 2 * (end - start)].tolist()
+            return end, None
+        first, past = _HEADER_WORDS + 2 * (start % _ENTRIES), _HEADER_WORDS + 2 * _ENTRIES
+        entries = words[first : min(past, first + 2 * (end - start))].tolist()
         if wrapped := 2 * (end - start) - len(entries):
             entries += words[_HEADER_WORDS : _HEADER_WORDS + wrapped].tolist()
         effort.steps += (end - start) // 8
-        return entries if words[0] - start <= _ENTRIES else None
+        return end, dict(zip(entries[::2], entries[1::2], strict=True)) if words[0] - start <= _ENTRIES else None
 
 
-def load_cuda_library() -> ctypes.PyDLL:
-    return load_library(os.path.dirname(sys.modules["torch"].__file__ or ""), "libc10_cuda.so")
+class JournalGauge:
+    def __init__(self, journal: Journal, index: int, level: Callable[[], int] | None = None) -> None:
+        """`level` is for an allocator that reports outside its lock, so that the last report may not be the latest."""
+        self._journal, self._index, self._row = journal, index, journal.row(index)
+        self.level: Callable[[], int] = level or partial(self._row.__getitem__, 0)
+
+    def highest(self, watcher: Watcher) -> int:
+        row, level = self._row, self.level()
+        mark, row[watcher + 1] = row[watcher + 1], 0
+        return mark if mark > level else level
+
+    def position(self) -> int:
+        return self._journal.length
+
+    def changes_since(self, position: int) -> dict[int, int] | None:
+        changes = self._journal.changes_since(position)[1]
+        if changes is None or self._index == CPU_INDEX:
+            return changes
+        mask = (1 << ADDRESS_BITS) - 1
+        return {key & mask: size for key, size in changes.items() if key >> INDEX_SHIFT == self._index}
 
 
 def load_library(torch_folder: str, name: str) -> ctypes.PyDLL:
