@@ -4,6 +4,7 @@ import type { Recording } from "../model/recording";
 import type { OutOfMemory, ScanReport } from "../model/scanReport";
 import type { Comparison } from "./comparing/comparison";
 import { deviceFigures, type DeviceFigures } from "./deviceFigures";
+import type { LineEffect } from "./lineEffect";
 import { explainOutOfMemory } from "./outOfMemory";
 
 const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };
@@ -15,7 +16,7 @@ function ownJson({ kind, samples, lineTotals, scan, oom }: Recording): object | 
   switch (kind) {
     case "steps": {
       const steps = samples.flatMap(({ span, devices }) =>
-        span.kind === "line" ? devices.map((device) => ({ ...span.place, ...device })) : [],
+        span.kind === "line" ? devices.map((device) => ({ ...span.place, ...device, ...(span.partial && { partial: true }) })) : [],
       );
       return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
     }
@@ -44,5 +45,11 @@ export function comparisonJson(comparison: Comparison): object {
     before: totalsJson(before),
     after: totalsJson(after),
   }));
-  return { ...comparison, devices };
+  const typical = (effect: LineEffect | null) => (effect && !effect.isMean ? effect.bytes : null);
+  const lines = comparison.lines.map(({ effects, ...line }) => ({
+    ...line,
+    beforeTypicalBytes: typical(effects.before),
+    afterTypicalBytes: typical(effects.after),
+  }));
+  return { ...comparison, devices, lines };
 }

@@ -3,7 +3,8 @@ import { compareDevices, isAccelerator, lineKey, onDevice, sameDevice, type OnDe
 import type { Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { TimelinePoint } from "../model/run";
-import { peakRiseBytes } from "./lineHints";
+import { effectOfStep, effectOfTotal, type LineEffect } from "./lineEffect";
+import { lineHistories } from "./lineHistories";
 
 const WARM_UP_ITERATIONS = 2;
 const LEAST_FLOORS = 6;
@@ -25,6 +26,8 @@ export interface DeviceFigures extends OnDevice {
 }
 
 export interface LineFigure extends Place, OnDevice {
+  /** What a person is shown. */
+  effect: LineEffect;
   /** Its mean delta. A scan has none, and gives what the line leaves behind in an iteration. */
   bytes: number;
   /** The part of `bytes` that no other line of the user's accounts for. */
@@ -152,17 +155,17 @@ export function fullestDevice(devices: DeviceFigures[]): DeviceFigures | undefin
 
 function steppedLines({ samples }: Recording): Map<string, LineFigure> {
   const lines = new Map<string, LineFigure & { hits: number; netBytes: number }>();
-  for (const { span, devices } of samples) {
-    if (span.kind !== "line") continue;
-    for (const measured of devices) {
+  for (const { place, executions } of [...lineHistories(samples).values()].flatMap((file) => [...file.values()])) {
+    for (const measured of executions.flatMap(({ devices }) => devices)) {
       const { device, deltaBytes } = measured;
-      const at = { ...span.place, device };
+      const at = { ...place, device };
       const earlier = lines.get(lineKey(at));
       const [hits, netBytes] = [(earlier?.hits ?? 0) + 1, (earlier?.netBytes ?? 0) + deltaBytes];
-      const rise = peakRiseBytes(measured);
+      const effect = effectOfStep(measured);
+      const rise = effect.riseBytes;
       const peakBytes = rise === null ? (earlier?.peakBytes ?? null) : Math.max(rise, earlier?.peakBytes ?? 0);
       const bytes = netBytes / hits;
-      lines.set(lineKey(at), { ...at, bytes, ownBytes: bytes, hits, netBytes, peakBytes });
+      lines.set(lineKey(at), { ...at, effect, bytes, ownBytes: bytes, hits, netBytes, peakBytes });
     }
   }
   return lines;
@@ -174,7 +177,7 @@ function leakingLines({ scan }: Recording): LineFigure[] {
     for (const { file, line, bytesPerIteration } of finding.allocatedAt) {
       const at = { file, line, ...onDevice(finding) };
       const bytes = (lines.get(lineKey(at))?.bytes ?? 0) + bytesPerIteration;
-      lines.set(lineKey(at), { ...at, bytes, ownBytes: bytes, hits: null, peakBytes: null });
+      lines.set(lineKey(at), { ...at, effect: { bytes, riseBytes: null }, bytes, ownBytes: bytes, hits: null, peakBytes: null });
     }
   }
   return [...lines.values()];
@@ -188,7 +191,8 @@ export function lineFigures(recording: Recording): LineFigure[] {
     const { file, line, hits, sampled, peakBytes } = total;
     if (hits <= (lines.get(lineKey(total))?.hits ?? 0)) continue;
     const [bytes, ownBytes] = [total.netBytes / hits, total.ownBytes / hits];
-    lines.set(lineKey(total), { file, line, ...onDevice(total), bytes, ownBytes, hits, sampled, peakBytes });
+    const effect = effectOfTotal(total);
+    lines.set(lineKey(total), { file, line, ...onDevice(total), effect, bytes, ownBytes, hits, sampled, peakBytes });
   }
   return [...lines.values()];
 }

@@ -1,13 +1,25 @@
-import { compareDevices } from "../model/device";
+import { compareDevices, deviceLabel, isAccelerator } from "../model/device";
 import type { Place } from "../model/place";
-import type { Recording, Sample } from "../model/recording";
+import type { DeviceSample, Recording, Sample } from "../model/recording";
 import type { LineTotal } from "../model/run";
+import { passStarts } from "./earlierPasses";
 
 /** What a recording says of one line. */
 export interface LineHistory {
   place: Place;
-  /** The steps that ran this line and nothing else, oldest first. */
+  /** Its whole executions that were stepped, oldest first. Each is dressed as a step that ran this line alone. */
   executions: Sample[];
+  /** A stepped part of an execution, since the latest of those. `goesOn` while the debugger is within the line. */
+  part: { devices: DeviceSample[]; goesOn: boolean } | null;
+  /** Whether it ended at the latest stop. */
+  hasJustRun: boolean;
+  /** Whether its loop has begun another pass since it was stepped, or its function another call. */
+  isFromEarlierPass: boolean;
+  /** Set while the program is stopped because of this line. */
+  cause: Sample["cause"];
+  /** The run's only accelerator, or else its only device, which therefore needs no name. */
+  mainDevice: string | null;
+  runHasAccelerator: boolean;
   /** A run over many lines that is shown here, unless the line has been stepped since. It is not this line's delta. */
   range: Sample | null;
   /** One for each device and process, accelerators first. */
@@ -31,28 +43,57 @@ export function placeOf(sample: Sample): Place | null {
   }
 }
 
-export function lineHistories(samples: readonly Sample[]): LineHistories {
-  const files: LineHistories = new Map();
-  for (const sample of samples) {
-    const place = placeOf(sample);
-    // A sample without devices measured nothing, which is not the same as 0 B.
-    if (!place || sample.span.kind === "start" || sample.devices.length === 0) continue;
-    const history = historyAt(files, place);
-    if (sample.span.kind === "line") history.executions.push(sample);
-    history.range = sample.span.kind === "range" ? sample : null;
+function addSample(files: LineHistories, sample: Sample, isLatest: boolean): void {
+  const { span, devices, lines = [] } = sample;
+  const place = placeOf(sample);
+  // A sample without devices measured nothing, which is not the same as 0 B.
+  if (!place || devices.length === 0) return;
+  const addWhole = (history: LineHistory, execution: Sample) => {
+    history.executions.push(execution);
+    Object.assign(history, { part: null, range: null, hasJustRun: isLatest });
+  };
+  if (span.kind === "range") historyAt(files, place).range = sample;
+  else if (span.kind === "line" && !span.partial) addWhole(historyAt(files, place), sample);
+  else if (span.kind === "line") historyAt(files, place).part = isLatest ? { devices, goesOn: false } : null;
+  for (const line of lines) {
+    const history = historyAt(files, line.place);
+    if (line.ended) addWhole(history, { ...sample, span: { kind: "line", place: line.place }, devices: line.devices });
+    else Object.assign(history, { part: isLatest ? { devices: line.devices, goesOn: true } : null, range: null });
+    if (isLatest && line === lines.at(-1)) history.cause = sample.cause;
   }
-  return files;
 }
 
+/** Without the totals of what ran between stops. */
+export function lineHistories(samples: readonly Sample[]): LineHistories {
+  return recordedHistories({ samples, lineTotals: new Map(), sources: new Map() }, false);
+}
+
+type Measured = Pick<Recording, "lineTotals" | "sources"> & { samples: readonly Sample[] };
+
 /** The steps, together with the totals of what ran between stops or with no debugger. `hasRunOn` is since the last stop. */
-export function recordedHistories({ samples, lineTotals }: Recording, hasRunOn: boolean): LineHistories {
-  const files = lineHistories(samples);
+export function recordedHistories({ samples, lineTotals, sources }: Measured, hasRunOn: boolean): LineHistories {
+  const files: LineHistories = new Map();
+  for (const sample of samples) addSample(files, sample, !hasRunOn && sample === samples.at(-1));
   const latestFreeRun = hasRunOn ? Infinity : (samples.findLast(({ span }) => span.kind === "range")?.id ?? -1);
   for (const total of [...lineTotals.values()].sort((a, b) => compareDevices(a.device, b.device))) {
     const history = historyAt(files, { file: total.file, line: total.line });
     const step = history.executions.at(-1);
     history.totals.push(total);
     history.totalsLead ||= !step || (step.id < latestFreeRun && total.hits > history.executions.length);
+  }
+
+  const used = [...devicesOf(samples).map((device) => ({ device })), ...lineTotals.values()];
+  const runHasAccelerator = used.some(isAccelerator);
+  const main = new Set(used.filter((each) => isAccelerator(each) === runHasAccelerator).map(deviceLabel));
+  const mainDevice = main.size === 1 ? ([...main][0] ?? null) : null;
+  for (const [file, histories] of files) {
+    const source = file.endsWith(".py") ? sources.get(file) : undefined;
+    const passStart = source === undefined ? () => -1 : passStarts(samples, file, source);
+    for (const [line, history] of histories) {
+      const step = history.executions.at(-1);
+      const isFromEarlierPass = !!step && !history.hasJustRun && step.id <= passStart(line);
+      Object.assign(history, { mainDevice, runHasAccelerator, isFromEarlierPass });
+    }
   }
   return files;
 }
@@ -61,8 +102,22 @@ function historyAt(files: LineHistories, place: Place): LineHistory {
   let lines = files.get(place.file);
   if (!lines) files.set(place.file, (lines = new Map<number, LineHistory>()));
   let history = lines.get(place.line);
-  if (!history)
-    lines.set(place.line, (history = { place, executions: [], range: null, totals: [], totalsLead: false }));
+  if (!history) {
+    history = {
+      place,
+      executions: [],
+      part: null,
+      hasJustRun: false,
+      isFromEarlierPass: false,
+      cause: undefined,
+      mainDevice: null,
+      runHasAccelerator: false,
+      range: null,
+      totals: [],
+      totalsLead: false,
+    };
+    lines.set(place.line, history);
+  }
   return history;
 }
 

@@ -1,42 +1,63 @@
 // What the terminal's text and Markdown both say.
-import { deviceLabel, sameDevice, type OnDevice } from "../model/device";
+import { deviceLabel, isAccelerator, sameDevice, type OnDevice } from "../model/device";
 import { bytesByRole, PARTS, ROLES, type DeviceInventory, type Parts, type Role } from "../model/inventory";
 import { placeLabel } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, OutOfMemory } from "../model/scanReport";
-import type { Comparison, LineChange } from "./comparing/comparison";
-import { lineFigures, type LineFigure } from "./deviceFigures";
+import type { Comparison } from "./comparing/comparison";
+import { lineDifferences, type LineDifference } from "./comparing/lineDifferences";
+import { deviceFigures, lineFigures, type DeviceFigures, type LineFigure } from "./deviceFigures";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
-import { formatBytes, formatDelta } from "./sizes";
+import { deltaText, effectSize, hasNotablePeak } from "./lineEffect";
+import { isWorthShowing, LEAST_ON_THE_SIDE_BYTES } from "./lineHints";
+import { formatBytes, formatCount, formatDelta } from "./sizes";
 
 const LINES_SHOWN = 15;
 
 export type Share = [label: string, bytes: number];
 
+/** In a run on an accelerator, a CPU with a few counters on it is left out. */
+export function notableDevices(recording: Recording): DeviceFigures[] {
+  const devices = deviceFigures(recording);
+  const matters = (on: DeviceFigures) => isAccelerator(on) || on.growthBytes || on.peakBytes >= LEAST_ON_THE_SIDE_BYTES;
+  return devices.some(isAccelerator) ? devices.filter(matters) : devices;
+}
+
 /** The lines that do most to each device's memory, in the order of the source. */
 export function notableLines(recording: Recording): (on: OnDevice) => LineFigure[] {
   const lines = lineFigures(recording);
-  const size = (line: LineFigure) => Math.max(Math.abs(line.ownBytes), line.peakBytes ?? 0);
+  const hasAccelerator = lines.some(isAccelerator);
+  const size = (line: LineFigure) => Math.max(effectSize(line.effect), line.effect.riseBytes ?? 0);
+  const isShown = (line: LineFigure) =>
+    recording.fromSnapshot ? size(line) >= 0.5 : isWorthShowing(line, line.effect, hasAccelerator);
   return (on) =>
     lines
-      .filter((line) => sameDevice(line, on) && size(line) >= 0.5)
+      .filter((line) => sameDevice(line, on) && isShown(line))
       .sort((a, b) => size(b) - size(a))
       .slice(0, LINES_SHOWN)
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
 }
 
+type Cells = [string, string, string];
+
 /** A snapshot cannot tell a line's executions apart, so its lines have other figures than a run's. */
-export function lineColumns({ fromSnapshot }: Recording): {
-  titles: [string, string, string];
-  bytesOf: (line: LineFigure) => number;
-} {
-  return fromSnapshot
-    ? { titles: ["still held", "at most", "allocations"], bytesOf: ({ bytes, hits }) => bytes * (hits ?? 1) }
-    : { titles: ["mean", "peak", "measured"], bytesOf: ({ bytes }) => bytes };
+export function lineColumns({ fromSnapshot }: Recording): { titles: Cells; cellsOf: (line: LineFigure) => Cells } {
+  const count = ({ hits, sampled }: LineFigure) => (sampled ? "sampled " : "") + formatCount(hits ?? 0);
+  const peak = (bytes: number | null) => (bytes === null ? "" : formatDelta(bytes));
+  if (fromSnapshot) {
+    return {
+      titles: ["still held", "at most", "allocations"],
+      cellsOf: (line) => [formatDelta(line.bytes * (line.hits ?? 1)), peak(line.peakBytes), count(line)],
+    };
+  }
+  return {
+    titles: ["change", "peak", "measured"],
+    cellsOf: (line) => [deltaText(line.effect), peak(hasNotablePeak(line.effect) ? line.effect.riseBytes : null), count(line)],
+  };
 }
 
-export function changedLines({ lines }: Comparison): LineChange[] {
-  return lines.filter((line) => Math.abs(line.afterBytes - line.beforeBytes) >= 0.5).slice(0, LINES_SHOWN);
+export function changedLines(comparison: Comparison): LineDifference[] {
+  return lineDifferences(comparison).slice(0, LINES_SHOWN);
 }
 
 /** The tensors by role, and then every other part of the device's memory. */
@@ -105,12 +126,8 @@ export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[
 }
 
 /** Before, after and the change. A dash stands for a run in which the line was not measured. */
-export function lineChangeCells({ before, after, beforeBytes, afterBytes }: LineChange): [string, string, string] {
-  return [
-    before ? formatDelta(beforeBytes) : "–",
-    after ? formatDelta(afterBytes) : "–",
-    formatDelta(afterBytes - beforeBytes),
-  ];
+export function lineChangeCells({ beforeText, afterText, changeBytes }: LineDifference): Cells {
+  return [beforeText ?? "–", afterText ?? "–", formatDelta(changeBytes)];
 }
 
 /** `a leak of 4.0 KiB per iteration on cpu at train.py:21` */

@@ -1,17 +1,28 @@
-import type { Place } from "../model/place";
+import { samePlace, type Place } from "../model/place";
 import type { Reading } from "../model/probeRecords";
-import type { DeviceSample, Sample, Span } from "../model/recording";
-import type { Level, StopReadings } from "../samplers/sampler";
+import type { DeviceSample, LineSoFar, Sample, Span } from "../model/recording";
+import type { Culprit, Level, StopReadings } from "../samplers/sampler";
+import { UnfinishedLines, type Position } from "./unfinishedLines";
 
-export interface Stop {
+export interface Stop extends Position {
   reason: string;
   threadId: number;
-  place: Place | null;
-  /** The number of frames on the thread's stack. */
-  depth: number;
 }
 
+const STEPS = ["next", "stepIn", "stepOut"];
+/** Such a stop may be anywhere in a line. */
+const INTERRUPTIONS = ["pause", "memory", "iteration"];
+
 const hasBaseline = (reading: Reading | Level): reading is Reading => "resumedAtBytes" in reading;
+
+function culpritLine({ place, ended, changes }: Culprit, now: DeviceSample[]): LineSoFar {
+  const devices = now.map(({ device, allocatedBytes, reservedBytes }) => {
+    const [deltaBytes, rise] = changes[device] ?? [0, null];
+    const peakBytes = rise === null ? null : allocatedBytes - deltaBytes + rise;
+    return { device, allocatedBytes, reservedBytes, deltaBytes, peakBytes, collectedBytes: 0, debuggerBytes: 0 };
+  });
+  return { place, devices, ended };
+}
 
 /** Turns readings into samples, and decides what ran between them. */
 export class Attribution {
@@ -24,6 +35,9 @@ export class Attribution {
   /** Whether the runtime notes its own level as it resumes, which leaves out what the console did. */
   private ownsBaseline = false;
   private consoleWasUsed = false;
+  /** A memory breakpoint shows the line that has just run, so a step from there runs another. */
+  private shownLineHasRun = false;
+  private readonly unfinished = new UnfinishedLines();
 
   resumed(command: string, threadId: number): void {
     this.resume = { command, threadId };
@@ -54,6 +68,13 @@ export class Attribution {
     } else {
       samples.push(this.sample(stop.reason, stop.place, span, readings.devices));
     }
+    this.followLines(stop, samples);
+    const [{ description = "", culprit } = {}, last] = [readings.cause ?? undefined, samples.at(-1)];
+    if (culprit && last) {
+      last.lines = [...(last.lines ?? []), culpritLine(culprit, last.devices)];
+      last.cause = { description, brief: culprit.brief };
+    }
+    this.shownLineHasRun = Boolean(culprit?.ended && samePlace(culprit.place, stop.place));
     this.previous = stop;
     this.resume = null;
     this.hasGap = this.consoleWasUsed = false;
@@ -63,7 +84,22 @@ export class Attribution {
 
   /** For a step that ran the program's last line. */
   exited(readings: Reading[]): Sample {
-    return this.sample("exit", null, this.spanTo(null), readings);
+    const sample = this.sample("exit", null, this.spanTo(null), readings);
+    this.followLines({ reason: "step", threadId: this.resume?.threadId ?? 0, place: null, depth: 0 }, [sample]);
+    return sample;
+  }
+
+  private get ranAlone(): boolean {
+    return !this.hasGap && (this.ownsBaseline || !this.consoleWasUsed);
+  }
+
+  private followLines(to: Stop, samples: Sample[]): void {
+    const { previous: from, resume } = this;
+    const isFollowed = resume && STEPS.includes(resume.command) && resume.threadId === to.threadId && this.ranAlone;
+    if (!isFollowed || from?.threadId !== to.threadId) return this.unfinished.forget();
+    const isStep = to.reason === "step" || (!INTERRUPTIONS.includes(to.reason) && resume.command !== "stepOut");
+    const startsLine = resume.command !== "stepOut" && !this.shownLineHasRun && from.reason !== "pause";
+    this.unfinished.moved({ from, to, isStep, startsLine, returnedToLibrary: samples.length > 1, samples });
   }
 
   /** A null `stop` is the return of the function in which the program was stopped. */
@@ -76,12 +112,11 @@ export class Attribution {
     const finished =
       !stop ||
       (stop.threadId === previous.threadId &&
-        !["pause", "memory", "iteration"].includes(stop.reason) &&
+        !INTERRUPTIONS.includes(stop.reason) &&
         (stop.reason === "step" ||
           stop.reason === "exception" ||
           stop.depth <= previous.depth + Number(resume?.command === "stepIn")));
-    const ranAlone = !this.hasGap && (this.ownsBaseline || !this.consoleWasUsed);
-    return stepped && finished && ranAlone
+    return stepped && finished && this.ranAlone && !this.shownLineHasRun
       ? { kind: "line", place: previous.place }
       : { kind: "range", from: previous.place };
   }
@@ -100,7 +135,7 @@ export class Attribution {
       const debuggerBytes = resumedAtBytes - (sampledBytes ?? resumedAtBytes);
       return { ...rest, deltaBytes: reading.allocatedBytes - resumedAtBytes, debuggerBytes };
     }
-    const { resumedAtBytes, beganEmpty, ...rest } = { reservedBytes: null, ...reading } as Reading & Level;
+    const { resumedAtBytes, beganEmpty, replacedBytes: _, ...rest } = { reservedBytes: null, ...reading } as Reading & Level;
     const fromBytes = sampledBytes ?? (beganEmpty ? 0 : span.kind === "start" ? (resumedAtBytes ?? 0) : null);
     if (fromBytes === null) return null;
     return {

@@ -70,6 +70,7 @@ export class StopSampling {
       threadId,
       place: placeOf(frames[0]),
       depth: frames.length,
+      callers: frames.slice(1).map(placeOf).reverse(),
     });
     const facts = trace.then((frames) => {
       const span = this.attribution.spanTo(stopAt(frames, reason));

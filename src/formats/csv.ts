@@ -1,5 +1,6 @@
 import { lineFigures } from "../analysis/deviceFigures";
 import { sourceAt } from "../analysis/sourceText";
+import { lineKey } from "../model/device";
 import type { Recording } from "../model/recording";
 import { withoutHomeFolders } from "./homeFolders";
 
@@ -16,6 +17,8 @@ const COLUMNS = [
   "ownMeanBytes",
   "peakBytes",
   "source",
+  "typicalBytes",
+  "firstBytes",
 ];
 
 function cellText(cell: Cell): string {
@@ -31,10 +34,12 @@ export function linesCsv(original: Recording): string {
   const rows = lineFigures(recording)
     .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
     .map((figure) => {
-      const { file, line, device, rank, hits, bytes, ownBytes, peakBytes } = figure;
+      const { file, line, device, rank, hits, bytes, ownBytes, peakBytes, effect } = figure;
+      const typicalBytes = effect.isMean ? null : effect.bytes;
+      const { firstBytes } = recording.lineTotals.get(lineKey(figure)) ?? {};
       const netBytes = hits && Math.round(bytes * hits);
       const source = sourceAt(figure, recording).trim();
-      return [file, line, device, rank, hits, netBytes, bytes, ownBytes, peakBytes, source].map(cellText);
+      return [file, line, device, rank, hits, netBytes, bytes, ownBytes, peakBytes, source, typicalBytes, firstBytes].map(cellText);
     });
   return [COLUMNS, ...rows].map((cells) => `${cells.join(",")}\r\n`).join("");
 }

@@ -1,6 +1,5 @@
 // A recording or a comparison, short enough for a bug report.
 import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
-import { deviceFigures } from "../analysis/deviceFigures";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
@@ -73,14 +72,12 @@ function scanBlocks(report: ScanReport, recording: Recording): string[] {
 function deviceBlocks(recording: Recording): string[] {
   const linesOn = wording.notableLines(recording);
   const columns = wording.lineColumns(recording);
-  return deviceFigures(recording).flatMap((device) => {
+  return wording.notableDevices(recording).flatMap((device) => {
     const growth = device.growthBytes === null ? "" : `, growth ${wording.growthText(device.growthBytes)}`;
     const rows = linesOn(device).map((line) => [
       placeCell(line),
       code(sourceAt(line, recording), true),
-      formatDelta(columns.bytesOf(line)),
-      line.peakBytes === null ? "unknown" : formatDelta(line.peakBytes),
-      formatCount(line.hits ?? 0),
+      ...columns.cellsOf(line),
     ]);
     return [
       `### ${prose(deviceLabel(device))}: highest seen ${formatBytes(device.peakBytes)}${growth}`,

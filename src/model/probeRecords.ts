@@ -11,6 +11,7 @@ export interface Reading {
   resumedAtBytes: number;
   peakBytes: number | null;
   collectedBytes: number;
+  replacedBytes?: number;
 }
 
 export type ProbeRecord =

@@ -26,10 +26,25 @@ export interface DeviceSample {
   debuggerBytes: number;
   /** No longer reachable from the program's variables, and not yet collected. It is not part of `allocatedBytes`. */
   garbageBytes?: number;
+  /** Where `deltaBytes` is 0: what the step left behind, having freed as much that was older. */
+  replacedBytes?: number;
 }
 
-/** What ran between the previous stop and this one. Only a `line` may be shown as one line's delta. */
-export type Span = { kind: "start" } | { kind: "line"; place: Place } | { kind: "range"; from: Place };
+/** How far the peak lay above the level at which the step began, or null where the peak is unknown. */
+export function peakRiseBytes(device: DeviceSample): number | null {
+  return device.peakBytes === null ? null : device.peakBytes - (device.allocatedBytes - device.deltaBytes);
+}
+
+/** What ran between the previous stop and this one. Only a `line` that is not `partial` is one line's delta. */
+export type Span =
+  { kind: "start" } | { kind: "line"; place: Place; partial?: boolean } | { kind: "range"; from: Place };
+
+/** One execution of a line, from its start up to this stop or to its end. */
+export interface LineSoFar {
+  place: Place;
+  devices: DeviceSample[];
+  ended: boolean;
+}
 
 export interface Sample {
   /** Counts from 0 and stays the same when older samples are dropped. */
@@ -41,6 +56,10 @@ export interface Sample {
   span: Span;
   /** Empty until the program has loaded a framework. */
   devices: DeviceSample[];
+  /** The lines that were stepped into, outermost first, and then one that set off a memory breakpoint. */
+  lines?: LineSoFar[];
+  /** Why memory stopped the program: as a sentence, and in the few words that fit beside the line. */
+  cause?: { description: string; brief: string };
 }
 
 export type RecordingKind = "steps" | "scan" | "run";

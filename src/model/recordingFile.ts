@@ -11,27 +11,31 @@ const place = z.object(at);
 const onDevice = { device: text, rank: z.optional(number) };
 const when = { iteration: number, seconds: number };
 
+const deviceSamples = z.array(
+  z.object({
+    device: text,
+    allocatedBytes: number,
+    reservedBytes: maybeNumber,
+    deltaBytes: number,
+    peakBytes: maybeNumber,
+    collectedBytes: number,
+    debuggerBytes: number,
+    garbageBytes: z.optional(number),
+    replacedBytes: z.optional(number),
+  }),
+);
 const sample = z.object({
   id: number,
   reason: text,
   stoppedAt: z.nullable(place),
   span: z.union([
     z.object({ kind: z.literal("start") }),
-    z.object({ kind: z.literal("line"), place }),
+    z.object({ kind: z.literal("line"), place, partial: z.optional(flag) }),
     z.object({ kind: z.literal("range"), from: place }),
   ]),
-  devices: z.array(
-    z.object({
-      device: text,
-      allocatedBytes: number,
-      reservedBytes: maybeNumber,
-      deltaBytes: number,
-      peakBytes: maybeNumber,
-      collectedBytes: number,
-      debuggerBytes: number,
-      garbageBytes: z.optional(number),
-    }),
-  ),
+  devices: deviceSamples,
+  lines: z.optional(z.array(z.object({ place, devices: deviceSamples, ended: flag }))),
+  cause: z.optional(z.object({ description: text, brief: text })),
 });
 
 const bytesByLine = z.array(z.object({ ...at, bytes: number }));
@@ -128,6 +132,13 @@ const lineTotal = z.object({
   largestBytes: number,
   peakBytes: maybeNumber,
   sampled: flag,
+  firstBytes: z.optional(number),
+  typicalBytes: z.optional(number),
+  lowestBytes: z.optional(number),
+  highestBytes: z.optional(number),
+  steadyPeakBytes: z.optional(maybeNumber),
+  replacedBytes: z.optional(number),
+  withoutGradients: z.optional(z.object({ typicalBytes: number, isEvaluation: flag, ranFirst: flag })),
 });
 const point = z.object({
   ...when,
@@ -157,7 +168,7 @@ const entry = z.discriminatedUnion("type", [
   z.object({ type: z.literal("lineTotals"), lines: z.array(lineTotal) }),
   z.object({
     type: z.literal("timeline"),
-    timeline: z.object({ ...onDevice, capacityBytes: maybeNumber, points: z.array(point) }),
+    timeline: z.object({ ...onDevice, capacityBytes: maybeNumber, points: z.array(point), peaksAreSampled: z.optional(flag) }),
   }),
   z.object({
     type: z.literal("mark"),

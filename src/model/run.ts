@@ -17,10 +17,22 @@ export interface LineTotal extends Place {
   ownBytes: number;
   /** The delta of greatest size, with its sign. */
   largestBytes: number;
-  /** The highest rise above the line's start, or null where that is unknown, as on `cpu`. */
+  /** The highest rise above the line's start, or null where that is unknown. */
   peakBytes: number | null;
   /** Whether some executions may have gone unmeasured. */
   sampled: boolean;
+
+  // Older recordings and snapshots have none of the rest.
+  firstBytes?: number;
+  /** The median delta of the steady executions: those after the first, and in training where it runs in any. */
+  typicalBytes?: number;
+  lowestBytes?: number;
+  highestBytes?: number;
+  steadyPeakBytes?: number | null;
+  /** Where `typicalBytes` is 0: what an execution left behind, having freed as much that was older. */
+  replacedBytes?: number;
+  /** For a line that has also run with gradients. `isEvaluation` says that this was outside the training loop. */
+  withoutGradients?: { typicalBytes: number; isEvaluation: boolean; ranFirst: boolean };
 }
 
 /** A stretch of the run that ends at `iteration`. Every figure is a reading of the allocator, never an estimate. */
@@ -42,6 +54,8 @@ export interface Timeline {
   rank?: number;
   capacityBytes: number | null;
   points: TimelinePoint[];
+  /** Peaks were seen only in the iterations that were followed line by line. */
+  peaksAreSampled?: boolean;
 }
 
 export interface Mark {

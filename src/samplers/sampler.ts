@@ -12,12 +12,21 @@ export interface Level {
   beganEmpty?: boolean;
 }
 
+/** The execution that set off a memory breakpoint. */
+export interface Culprit {
+  place: Place;
+  ended: boolean;
+  brief: string;
+  /** By device. The rise is null where it is unknown. */
+  changes: Record<string, [deltaBytes: number, riseBytes: number | null]>;
+}
+
 export interface StopReadings {
   devices: (Reading | Level)[];
   /** Taken as the stepped function returned into a library, which then ran on until this stop. */
   atReturn?: Reading[] | null;
   /** Set when Memstep itself stopped the program. With `ranNothing`, only the line that is shown has moved. */
-  cause?: { reason: string; description?: string; ranNothing?: boolean } | null;
+  cause?: { reason: string; description?: string; ranNothing?: boolean; culprit?: Culprit } | null;
   /** Set when the adapter's step went on through more lines than the one at which it began. */
   ranSeveralLines?: boolean;
   /** The devices whose count began in mid-run, so that their levels leave out what was allocated before. */

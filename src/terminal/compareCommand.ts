@@ -8,6 +8,7 @@ import { inert } from "../formats/terminalText";
 import { deviceLabel } from "../model/device";
 import { placeLabel } from "../model/place";
 import { readPageAssets } from "../session/files/pageAssets";
+import { deltaColour } from "./stepsText";
 import { columns, fit } from "./columns";
 import { openFiles, SOURCE_OPTION } from "./inputFiles";
 import { addOutputOptions, checkOutputs, jsonText, textStream, writeFiles, type Outputs } from "./outputFiles";
@@ -31,7 +32,7 @@ function comparisonText(comparison: Comparison, paint: Paint): string {
   const lines = changedLines(comparison).flatMap((line) => {
     const [before, after, change] = lineChangeCells(line);
     const device = comparison.devices.length > 1 ? inert(deviceLabel(line)) : "";
-    const painted = paint(line.afterBytes > line.beforeBytes ? "yellow" : "green", change);
+    const painted = paint(deltaColour(line.changeBytes), change);
     const was = line.textBefore === null ? [] : [[paint("dim", "  was"), paint("dim", fit(inert(line.textBefore)))]];
     return [[paint("dim", inert(placeLabel(line))), fit(inert(line.text)), device, before, after, painted], ...was];
   });

@@ -1,25 +1,25 @@
-import { deviceFigures, type DeviceFigures, type LineFigure } from "../analysis/deviceFigures";
-import { lineColumns, notableLines } from "../analysis/reportWording";
+import type { DeviceFigures, LineFigure } from "../analysis/deviceFigures";
+import { lineColumns, notableDevices, notableLines } from "../analysis/reportWording";
 import { risingFloor } from "../analysis/risingFloor";
-import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { formatBytes, formatCount } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import { inert } from "../formats/terminalText";
 import { sameDevice } from "../model/device";
 import { placeLabel } from "../model/place";
 import type { Recording } from "../model/recording";
 import { columns, fit } from "./columns";
-import { paintedDelta } from "./stepsText";
+import { deltaColour } from "./stepsText";
 import type { Paint } from "./style";
 
+const SOURCE_COLUMNS = 48;
+
 function lineRows(lines: LineFigure[], recording: Recording, paint: Paint): string[] {
-  const { titles, bytesOf } = lineColumns(recording);
-  const rows = lines.map((line) => [
-    paint("dim", inert(placeLabel(line))),
-    fit(inert(sourceAt(line, recording).trim())),
-    paintedDelta(bytesOf(line), paint),
-    line.peakBytes === null ? "unknown" : formatDelta(line.peakBytes),
-    `${line.sampled ? "sampled " : ""}${formatCount(line.hits ?? 0)}`,
-  ]);
+  const { titles, cellsOf } = lineColumns(recording);
+  const rows = lines.map((line) => {
+    const [change, ...rest] = cellsOf(line);
+    const source = fit(inert(sourceAt(line, recording).trim()), SOURCE_COLUMNS);
+    return [paint("dim", inert(placeLabel(line))), source, paint(deltaColour(line.effect.bytes), change), ...rest];
+  });
   const header = ["", "", ...titles.map((title) => paint("dim", title))];
   return rows.length ? columns([header, ...rows], 2).map((row) => `  ${row}`) : [];
 }
@@ -36,7 +36,7 @@ function floorRows(on: DeviceFigures, { timelines, oom }: Recording, paint: Pain
 
 export function deviceBlocks(recording: Recording, paint: Paint): string[][] {
   const linesOn = notableLines(recording);
-  return deviceFigures(recording).map((on) => [
+  return notableDevices(recording).map((on) => [
     paint(
       "bold",
       `${inert(on.device)}${on.rank === undefined ? "" : ` of rank ${on.rank}`}: highest seen ${formatBytes(on.peakBytes)}`,

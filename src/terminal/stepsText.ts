@@ -9,20 +9,20 @@ import type { Paint } from "./style";
 const SOURCE_COLUMNS = 64;
 const DELTA_COLUMNS = 11;
 
-export function paintedDelta(bytes: number, paint: Paint): string {
-  return paint(bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim", formatDelta(bytes).padStart(DELTA_COLUMNS));
-}
+export const deltaColour = (bytes: number) => (bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim");
 
 function deviceText(device: DeviceSample, paint: Paint): string {
-  const { deltaBytes, allocatedBytes, peakBytes, collectedBytes, garbageBytes } = device;
+  const { deltaBytes, allocatedBytes, peakBytes, collectedBytes, garbageBytes, replacedBytes } = device;
   const details = [`${inert(device.device)} ${formatBytes(allocatedBytes)}`];
   const startBytes = allocatedBytes - deltaBytes;
   if (peakBytes !== null && peakBytes > Math.max(allocatedBytes, startBytes)) {
     details.push(`peak ${formatDelta(peakBytes - startBytes)}`);
   }
+  if (replacedBytes) details.push(`${formatBytes(replacedBytes)} made and freed`);
   if (collectedBytes) details.push(`the collector freed ${formatBytes(collectedBytes)}`);
   if (garbageBytes) details.push(`${formatBytes(garbageBytes)} uncollected`);
-  return `${paintedDelta(deltaBytes, paint)}  ${paint("dim", details.join(", "))}`;
+  const delta = paint(deltaColour(deltaBytes), formatDelta(deltaBytes).padStart(DELTA_COLUMNS));
+  return `${delta}  ${paint("dim", details.join(", "))}`;
 }
 
 /** The row for one step, or null for the first stop. */
@@ -30,7 +30,8 @@ export function stepRow(sample: Sample, recording: Recording, paint: Paint): str
   const { span, devices } = sample;
   if (span.kind === "start") return null;
   const place = span.kind === "line" ? span.place : span.from;
-  const source = span.kind === "line" ? sourceAt(place, recording) : "(what ran from there to the next stop)";
+  const ofLine = span.kind === "line" && span.partial ? "(a part of that line)" : sourceAt(place, recording);
+  const source = span.kind === "line" ? ofLine : "(what ran from there to the next stop)";
   const label = inert(placeLabel(place)).padEnd(placeLabel({ ...place, line: 999 }).length);
   const changed = devices.filter((device) => device.deltaBytes !== 0);
   const shown = (changed.length ? changed : devices.slice(-1)).map((device) => deviceText(device, paint));

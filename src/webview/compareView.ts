@@ -1,5 +1,6 @@
 import { compareRecordings } from "../analysis/comparing/comparison";
 import type { Comparison, DeviceChange, FindingChange, LineChange } from "../analysis/comparing/comparison";
+import { lineDifferences, type LineDifference } from "../analysis/comparing/lineDifferences";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { deviceLabel } from "../model/device";
 import { fileName, type Place } from "../model/place";
@@ -90,9 +91,7 @@ export class CompareView {
   }
 
   private renderLines(lines: LineChange[]): void {
-    const changed = lines.filter(
-      ({ beforeBytes, afterBytes, textBefore }) => Math.abs(afterBytes - beforeBytes) >= 0.5 || textBefore !== null,
-    );
+    const changed = lineDifferences({ lines });
     const shown = changed.slice(0, this.linesShown);
     const same = lines.length - changed.length;
     this.moreButton.hidden = shown.length === changed.length;
@@ -102,25 +101,24 @@ export class CompareView {
     const rest = `${formatCount(same)} ${same === 1 ? "line is" : "lines are"} the same in both.`;
     fill(
       this.lines,
-      element("h2", {}, "Lines, by the change in their mean delta"),
+      element("h2", {}, "Lines: the edited ones, and then by change"),
       rows.length > 0 && table(["Line", ...FIGURE_HEADINGS], rows, "stacks"),
       element("p", { class: "remark" }, lines.length === 0 ? "Neither run measured a line." : same > 0 && rest),
     );
   }
 
-  private lineRow(change: LineChange): Child[][] {
-    const { before, after, beforeBytes, afterBytes, text, textBefore, file } = change;
+  private lineRow(change: LineDifference): Child[][] {
+    const { before, after, beforeText, afterText, changeBytes, text, textBefore, file } = change;
     const link = after
       ? placeLink(after, (place) => this.intents.open(place))
       : placeLink(before ?? change, (place) => this.intents.openBefore(place));
-    const figure = (place: Place | null, bytes: number) =>
-      place ? formatDelta(bytes) : element("span", { class: "remark" }, "not run");
+    const figure = (figureText: string | null) => figureText ?? element("span", { class: "remark" }, "not run");
     const earlierText = textBefore !== null && element("div", { class: "remark" }, "was ", code(textBefore, file));
     return [
       [element("div", { class: "quote" }, link, code(text, file)), earlierText],
-      [figure(before, beforeBytes)],
-      [figure(after, afterBytes)],
-      [delta(afterBytes - beforeBytes)],
+      [figure(beforeText)],
+      [figure(afterText)],
+      [delta(changeBytes)],
     ];
   }
 

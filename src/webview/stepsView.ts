@@ -1,5 +1,7 @@
-import { exactFigures, hasNotablePeak, hintFor, peakRiseBytes, spanTitle } from "../analysis/lineHints";
-import { devicesOf, lineHistories, placeOf, type LineHistories, type LineHistory } from "../analysis/lineHistories";
+import { exactFigures } from "../analysis/exactFigures";
+import { effectOfStep, hasNotablePeak } from "../analysis/lineEffect";
+import { hintFor, leadingEffects, spanTitle } from "../analysis/lineHints";
+import { devicesOf, placeOf, recordedHistories, type LineHistories, type LineHistory } from "../analysis/lineHistories";
 import { findingHeadline, verdictHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
 import { fileName, type Place } from "../model/place";
@@ -33,6 +35,7 @@ export class StepsView {
     this.verdictText,
     button("Details", () => this.intents.change({ tab: "scan" })),
   );
+  private readonly cause = element("div", { class: "banner stop-cause", role: "status" });
   private readonly samplesChanged = changeDetector();
   private readonly seriesChanged = changeDetector();
   private devices: string[] = [];
@@ -50,16 +53,16 @@ export class StepsView {
     this.node = element(
       "section",
       { class: "steps", "aria-label": "Steps" },
-      element("div", { class: "timeline" }, this.verdict, this.deviceChoice, this.chart.node, this.figures.node),
+      element("div", { class: "timeline" }, this.cause, this.verdict, this.deviceChoice, this.chart.node, this.figures.node),
       element("div", { class: "listing" }, this.fileChoice, this.source.node),
     );
   }
 
-  render(recording: Recording, state: ViewState): void {
+  render(recording: Recording, state: ViewState, revision: number): void {
     this.recording = recording;
     this.zoom = state.zoom;
-    if (this.samplesChanged(recording.samples.at(-1))) {
-      this.histories = lineHistories(recording.samples);
+    if (this.samplesChanged(revision)) {
+      this.histories = recordedHistories(recording, false);
       this.devices = devicesOf(recording.samples);
     }
     const { devices } = this;
@@ -72,7 +75,9 @@ export class StepsView {
     setChoices(this.deviceChoice, devices, device);
     setChoices(this.fileChoice, files, file, fileName);
     this.source.render(file, recording.sources.get(file), annotationsOf(this.histories.get(file), device));
-    if (this.seriesChanged(this.histories, device)) this.series = seriesOf(recording.samples, device);
+    if (this.seriesChanged(recording.samples.at(-1), device)) this.series = seriesOf(recording.samples, device);
+    this.cause.hidden = !sample?.cause;
+    setText(this.cause, sample?.cause ? `Stopped: ${sample.cause.description}.` : "");
     this.verdict.hidden = recording.scan === null;
     this.verdict.dataset.verdict = recording.scan?.verdict;
     setText(this.verdictText, recording.scan ? verdictLine(recording.scan) : "");
@@ -129,9 +134,8 @@ function slideToInclude({ min, max }: Extent, x: number): Extent {
 function annotationsOf(lines: Map<number, LineHistory> | undefined, device: string | undefined): Annotation[] {
   return [...(lines ?? [])].flatMap(([line, history]) => {
     const hint = hintFor(history, { only: device });
-    const latest = history.executions.at(-1)?.devices.find((each) => each.device === device);
-    const peakBytes = (latest && peakRiseBytes(latest)) ?? 0;
-    return hint ? [{ line, hint, deltaBytes: latest?.deltaBytes ?? 0, peakBytes }] : [];
+    const effect = leadingEffects(history).find(([on]) => on.device === device)?.[1];
+    return hint ? [{ line, hint, deltaBytes: effect?.bytes ?? 0, peakBytes: effect?.riseBytes ?? 0 }] : [];
   });
 }
 
@@ -145,7 +149,7 @@ function seriesOf(samples: Sample[], device: string | undefined): Series[] {
     }
     return found;
   };
-  const notablePeak = (measured: DeviceSample) => (hasNotablePeak(measured) ? measured.peakBytes : null);
+  const notablePeak = (measured: DeviceSample) => (hasNotablePeak(effectOfStep(measured)) ? measured.peakBytes : null);
   const withGarbage = ({ allocatedBytes, garbageBytes }: DeviceSample) =>
     garbageBytes === undefined ? null : allocatedBytes + garbageBytes;
   return [

@@ -4,6 +4,7 @@ import { samePlace, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import type { Finding } from "../../model/scanReport";
 import { deviceFigures, fullestDevice, lineFigures, type DeviceFigures, type LineFigure } from "../deviceFigures";
+import type { LineEffect } from "../lineEffect";
 import { sourceAt } from "../sourceText";
 import { placeMatcher, type Files, type MatchedPlace } from "./placeMatching";
 
@@ -20,6 +21,8 @@ export interface LineChange extends Place, OnDevice {
   /** Mean deltas. A run in which the line was not measured counts as 0, and has a null place below. */
   beforeBytes: number;
   afterBytes: number;
+  /** What a person is shown. */
+  effects: Pair<LineEffect | null>;
   before: Place | null;
   after: Place | null;
   /** The statement, without its indentation. */
@@ -100,6 +103,7 @@ function lineChanges(before: Side, after: Side, match: Matcher): LineChange[] {
     ...onDevice(on),
     beforeBytes: 0,
     afterBytes: 0,
+    effects: { before: null, after: null },
     before: null,
     after: null,
     text: sourceAt(place, recording).trim(),
@@ -108,7 +112,8 @@ function lineChanges(before: Side, after: Side, match: Matcher): LineChange[] {
   const changes = new Map<string, LineChange>();
   for (const figure of after.lines) {
     const place = { file: figure.file, line: figure.line };
-    changes.set(lineKey(figure), { ...unmeasured(place, figure, after), afterBytes: figure.bytes, after: place });
+    const measured = { afterBytes: figure.bytes, effects: { before: null, after: figure.effect }, after: place };
+    changes.set(lineKey(figure), { ...unmeasured(place, figure, after), ...measured });
   }
   for (const figure of before.lines) {
     const [place, on] = [match.place(figure), match.device(figure)];
@@ -116,6 +121,7 @@ function lineChanges(before: Side, after: Side, match: Matcher): LineChange[] {
     changes.set(key, {
       ...(changes.get(key) ?? (place ? unmeasured(place, on, after) : unmeasured(figure, on, before))),
       beforeBytes: figure.bytes,
+      effects: { before: figure.effect, after: changes.get(key)?.effects.after ?? null },
       before: { file: figure.file, line: figure.line },
       textBefore: place?.edited ? sourceAt(figure, before.recording).trim() : null,
     });

@@ -40,7 +40,9 @@ export function createApi(shown: ShownRecording, scans: Scans, inspection: Inspe
     },
     lineTotals() {
       shown.flush();
-      return lineFigures(shown.recording).sort((a, b) => Math.abs(b.bytes) - Math.abs(a.bytes));
+      return lineFigures(shown.recording)
+        .map(({ effect, ...line }) => ({ ...line, typicalBytes: effect.isMean ? null : effect.bytes }))
+        .sort((a, b) => Math.abs(b.bytes) - Math.abs(a.bytes));
     },
     async liveTensors(filter) {
       const { devices } = await inspection.current();

@@ -49,6 +49,8 @@ export interface LineTotal extends Place {
   rank?: number;
   /** The line's mean delta. After a scan, what it leaves behind in an iteration. */
   bytes: number;
+  /** The figure that its hint shows, which one execution really had. Null where a recording has only sums. */
+  typicalBytes: number | null;
   /** The part of `bytes` that no other line of the user's accounts for. */
   ownBytes: number;
   /** The executions that were measured. Null after a scan. */

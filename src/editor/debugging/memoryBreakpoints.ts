@@ -71,12 +71,15 @@ export class MemoryBreakpointList implements vscode.Disposable {
     const others = (breakpoints: MemoryBreakpoints) =>
       Object.fromEntries(Object.entries(breakpoints).filter(([kind]) => !kinds.includes(kind)));
     await this.memory.update(SAVED, { ...others(this.saved), ...added });
-    await Promise.all(
+    const warnings = await Promise.all(
       [...this.sessions].map(([session, configured]) =>
         session.setMemoryBreakpoints(this.adopt(session, others(configured))),
       ),
     );
     this.show();
+    const warning = added.allocated && warnings.find(Boolean);
+    const next = "The program will stop at the next line that takes it higher.";
+    if (warning) void vscode.window.showWarningMessage(labelText(`Memstep: ${warning} ${next}`));
   }
 
   private show(): void {

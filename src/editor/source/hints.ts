@@ -7,7 +7,7 @@ import { colorId } from "../ids";
 import { setting } from "../settings";
 import { touches, type ShownRecording } from "../shownRecording";
 import type { Inspection } from "../tensors/inspection";
-import { allocationsText } from "../tensors/inventoryText";
+import { allocationRows } from "../tensors/inventoryText";
 import { SOURCE_DOCUMENTS, type DocumentLines } from "./documentLines";
 import { hoverText } from "./hoverText";
 
@@ -46,7 +46,7 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
     if (!found) return undefined;
     // Without a new inventory, the text says which stop it is of.
     await atMost(INVENTORY_WAIT_MILLISECONDS, Promise.allSettled([inspection.current()]));
-    const allocations = allocationsText(shown.recording, found.history.place, inspection.isCurrent);
+    const allocations = (device: string) => allocationRows(shown.recording, found.history.place, inspection.isCurrent, device);
     const text = new vscode.MarkdownString(hoverText(found.history, found.edited, allocations));
     return new vscode.Hover(text, new vscode.Range(position, position));
   }

@@ -1,60 +1,61 @@
-import { exactFigures, spanTitle, totalFigures } from "../../analysis/lineHints";
-import { devicesOf, type LineHistory } from "../../analysis/lineHistories";
-import { exactDelta, formatCount } from "../../analysis/sizes";
+import { exactFigures, totalFigures, type FigureRow } from "../../analysis/exactFigures";
+import { isWorthShowing, leadingEffects, spanTitle } from "../../analysis/lineHints";
+import type { LineHistory } from "../../analysis/lineHistories";
+import { exactChange, formatCount } from "../../analysis/sizes";
 import { prose } from "../../formats/markdownSyntax";
 import { compareDevices, deviceLabel } from "../../model/device";
 import { placeLabel } from "../../model/place";
-import type { Sample } from "../../model/recording";
+import type { DeviceSample } from "../../model/recording";
 import { markdownTable } from "../plainText";
-import type { AllocationsText } from "../tensors/inventoryText";
 
-const MAX_EARLIER_EXECUTIONS = 8;
+const MAX_EARLIER_EXECUTIONS = 3;
 
-type Column = [device: string, figures: [label: string, value: string][]];
-
-/** The Markdown of a hint's hover. */
-export function hoverText(history: LineHistory, edited: boolean, allocations?: AllocationsText): string {
-  const { place, executions, range, totals, totalsLead } = history;
-  const latest = executions.at(-1);
-  const blocks: string[] = [];
-  if (edited) blocks.push("This line has been edited since it was measured.");
-  if (latest || totals.length > 0) blocks.push(`**Memstep** · ${prose(placeLabel(place))}`);
-  // Early, since a hover shows only some ten lines before it must be scrolled.
-  blocks.push(...(allocations?.summaries ?? []));
-  const ofSteps = latest ? [figuresTable(latest, totals.length > 0 ? "Latest step" : "")] : [];
-  if (executions.length > 1) ofSteps.push(earlierTable(executions));
-  const columns = totals.map((total): Column => [deviceLabel(total), totalFigures(total)]);
-  const ofTotals = totals.length > 0 ? [columnsTable(latest ? "Whole run" : "", columns)] : [];
-  blocks.push(...(totalsLead ? [...ofTotals, ...ofSteps] : [...ofSteps, ...ofTotals]));
-  if (range) blocks.push(`**${prose(spanTitle(range))}**, not this line alone`, figuresTable(range));
-  blocks.push(...(allocations?.tables ?? []));
-  return blocks.join("\n\n");
-}
-
-function figuresTable(sample: Sample, title = ""): string {
-  const devices = sample.devices.toSorted((a, b) => compareDevices(a.device, b.device));
-  return columnsTable(
-    title,
-    devices.map((device) => [device.device, exactFigures(device)]),
-  );
-}
-
-function columnsTable(title: string, columns: Column[]): string {
-  const values = columns.map(([, figures]) => new Map(figures));
-  const labels = new Set(values.flatMap((figures) => [...figures.keys()]));
-  const rows = [...labels].map((label) => [label, ...values.map((figures) => figures.get(label) ?? "")]);
-  return markdownTable([title, ...columns.map(([device]) => device)], rows);
-}
-
-function earlierTable(executions: Sample[]): string {
-  const devices = devicesOf(executions);
-  const deltaOn = (sample: Sample, name: string) => sample.devices.find(({ device }) => device === name)?.deltaBytes;
+function ownRows({ part, executions, totals, totalsLead }: LineHistory, device: string): FigureRow[] {
+  const on = (devices: DeviceSample[] = []) => devices.find((each) => each.device === device);
+  const [stepped, total] = [on(executions.at(-1)?.devices), totals.find((each) => deviceLabel(each) === device)];
+  const deltaRow = (label: string, bytes?: number): FigureRow[] =>
+    bytes === undefined ? [] : [[label, exactChange(bytes)]];
+  const ofPart = deltaRow(part?.goesOn ? "This execution, so far" : "After the call", on(part?.devices)?.deltaBytes);
+  if (total && totalsLead) return [...ofPart, ...totalFigures(total), ...deltaRow("Latest step", stepped?.deltaBytes)];
   const earlier = executions.slice(-1 - MAX_EARLIER_EXECUTIONS, -1).reverse();
-  const rows = earlier.map((sample) => [
-    `Stop ${formatCount(sample.id)}`,
-    ...devices.map((name) => deltaOn(sample, name)).map((bytes) => (bytes === undefined ? "" : exactDelta(bytes))),
-  ]);
-  const net = devices.map((name) => executions.reduce((sum, sample) => sum + (deltaOn(sample, name) ?? 0), 0));
-  rows.push([`Net of all ${formatCount(executions.length)} stepped`, ...net.map(exactDelta)]);
-  return markdownTable(["Earlier executions", ...devices], rows);
+  return [
+    ...ofPart,
+    ...(stepped ? exactFigures(stepped) : []),
+    ...earlier.flatMap(({ id, devices }) => deltaRow(`Earlier, at stop ${formatCount(id)}`, on(devices)?.deltaBytes)),
+    ...deltaRow("Typical over the run", total && total.hits > executions.length ? total.typicalBytes : undefined),
+  ];
+}
+
+/** Those that the hint names, or else the run's main one. */
+function shownDevices(history: LineHistory): string[] {
+  const effects = leadingEffects(history);
+  const moved = history.range?.devices.filter(({ deltaBytes }) => deltaBytes !== 0 && effects.length === 0) ?? [];
+  const named = effects.filter(([on, effect]) => isWorthShowing(on, effect, history.runHasAccelerator));
+  const labels = [...named.map(([on]) => on), ...moved].map(deviceLabel).sort(compareDevices);
+  if (labels.length > 0) return labels;
+  return history.mainDevice ? [history.mainDevice] : effects.map(([on]) => deviceLabel(on));
+}
+
+/** The Markdown of a hint's hover: one table, with a column for each device. */
+export function hoverText(
+  history: LineHistory,
+  edited: boolean,
+  allocationsOn: (device: string) => FigureRow[] = () => [],
+): string {
+  const { place, range, cause } = history;
+  const devices = shownDevices(history);
+  const columns = devices.map((device) => {
+    const ofRange = range?.devices.find((each) => each.device === device);
+    const rangeRows: FigureRow[] = range && ofRange ? [[spanTitle(range), exactChange(ofRange.deltaBytes)]] : [];
+    return new Map([...ownRows(history, device), ...rangeRows, ...allocationsOn(device)]);
+  });
+  const labels = new Set(columns.flatMap((column) => [...column.keys()]));
+  const rows = [...labels].map((label) => [label, ...columns.map((column) => column.get(label) ?? "")]);
+  return [
+    edited && "This line has been edited since it was measured.",
+    cause && prose(`${cause.description}.`),
+    rows.length > 0 && markdownTable([`Memstep · ${placeLabel(place)}`, ...devices], rows),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }

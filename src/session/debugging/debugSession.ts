@@ -100,10 +100,11 @@ export class DebugSession implements Inspector {
     return monitor.finish(this.failure);
   }
 
-  /** Works while the program runs too. `{}` clears them. */
-  async setMemoryBreakpoints(breakpoints: MemoryBreakpoints): Promise<void> {
+  /** Works while the program runs too. `{}` clears them. Gives a warning if a device is past the limit already. */
+  async setMemoryBreakpoints(breakpoints: MemoryBreakpoints): Promise<string | null> {
     const memoryLimits = parseLimits(breakpoints);
-    if (!this.terminated) await this.running?.proxy.evaluate(commandExpression({ memoryLimits }));
+    if (this.terminated || !this.running) return null;
+    return JSON.parse(await this.running.proxy.evaluate(commandExpression({ memoryLimits }))) as string | null;
   }
 
   continueUntilMemoryGrows(): Promise<void> {

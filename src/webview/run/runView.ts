@@ -1,4 +1,6 @@
-import { meanBytes, toneOf, totalFigures, totalsHint } from "../../analysis/lineHints";
+import { totalFigures } from "../../analysis/exactFigures";
+import { effectOfTotal, effectSize, effectText } from "../../analysis/lineEffect";
+import { toneOf } from "../../analysis/lineHints";
 import { nearestDetail } from "../../analysis/runPosition";
 import { outOfMemoryHeadline } from "../../analysis/scan/wording";
 import { counted, exactLevel, formatBytes, formatCount } from "../../analysis/sizes";
@@ -128,7 +130,7 @@ export class RunView {
     setChoices(this.fileChoice, files, file, fileName);
     this.absentSource.hidden = file === "" || sources.has(file);
     setText(this.absentSource, `The text of ${file} is not in this recording.`);
-    this.source.render(file, sources.get(file), totals.map(fromSnapshot ? survivorAnnotation : annotationOf));
+    this.source.render(file, sources.get(file), totals.flatMap(fromSnapshot ? survivorAnnotation : annotationOf));
     this.source.select(place?.line ?? null);
     if (loop && !place && !samePlace(loop, this.shownLoop)) this.source.scrollToTop(loop.line);
     this.shownLoop = loop;
@@ -175,6 +177,9 @@ function survivorFigures({ hits, netBytes, peakBytes }: LineTotal): [label: stri
   ];
 }
 
-function annotationOf(total: LineTotal): Annotation {
-  return { line: total.line, hint: totalsHint([total]), deltaBytes: meanBytes(total), peakBytes: total.peakBytes ?? 0 };
+function annotationOf(total: LineTotal): Annotation | [] {
+  const effect = effectOfTotal(total);
+  if (effectSize(effect) === 0) return [];
+  const hint = { text: effectText(effect), tone: toneOf(effect.bytes) };
+  return { line: total.line, hint, deltaBytes: effect.bytes, peakBytes: effect.riseBytes ?? 0 };
 }

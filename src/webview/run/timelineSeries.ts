@@ -40,14 +40,15 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
     point.floorBytes ?? (axis === "seconds" || point.iteration === 0 ? point.allocatedBytes : null);
   const ends = timeline.points.filter((_, index, all) => index === 0 || index === all.length - 1);
   const capacity = capacityFits(timeline) ? curve(() => timeline.capacityBytes, ends) : [];
+  const peaks = axis === "seconds" ? curve((point) => point.peakBytes) : peakOfEachIteration(timeline.points);
+  const levels = new Map(curve(level).map(({ x, y }) => [x, y]));
+  // A band through the iterations whose peak was not seen would show the others as spikes.
+  const peak: Series = timeline.peaksAreSampled
+    ? { label: "Peak, where seen", color: "--peak", style: "marks", points: peaks.filter(({ x, y }) => y > (levels.get(x) ?? 0)) }
+    : { label: "Peak", color: "--allocated", style: "band", points: peaks };
   return [
     { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },
-    {
-      label: "Peak",
-      color: "--allocated",
-      style: "band",
-      points: axis === "seconds" ? curve((p) => p.peakBytes) : peakOfEachIteration(timeline.points),
-    },
+    peak,
     { label: "Reserved", color: "--reserved", style: "dashed", points: curve((p) => p.reservedBytes) },
     { label: "Capacity", color: "--error", style: "dashed", points: capacity },
     ...Object.entries(MARKS).map(([kind, appearance]): Series => {

@@ -3,37 +3,27 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from operator import add, sub
 from types import CodeType, FrameType
-from typing import Any
 
 from ..lines.places import place_of
 from ..lines.sites import Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
 from ..runtime.frames import CAN_BE_SUSPENDED, stack
+from ..runtime.traits import gradients_are_off
 from ..runtime.usercode import Place, user_frames
 from . import threads
 from .devices import Devices
+from .execution import Execution
+from .gauge import made_and_alive
 from .line_peaks import LinePeaks
-from .line_totals import Line, Total
+from .line_readings import LineReadings, Movement
+from .line_totals import Deltas, Line, Phase, Total
 from .source import Counters, peak_between
 
-
-@dataclass(slots=True, eq=False)
-class Execution:
-    """One run of a statement, or what is left of one after `yield` or `await`."""
-
-    line: Line
-    frame_id: int
-    code: CodeType
-    is_new: bool
-    counters: list[Any]
-    own: list[int]
-    called: list[int]
-    spoiled: bool = False
-    caused_a_stop: bool = False
+_PHASES = (Phase.OUTSIDE, Phase.IN_LOOP), (Phase.OUTSIDE_WITHOUT_GRADIENTS, Phase.IN_LOOP_WITHOUT_GRADIENTS)
+_EXECUTIONS_SEARCHED_FOR_REPLACEMENT = 6
+_MOST_SUSPENDED = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -50,53 +40,19 @@ class _Thread:
         return not only_waits(self.executions[-1].line.place)
 
 
-def _add(into: list[int], changes: list[int]) -> None:
-    if not into:
-        into += changes
-    elif len(into) == len(changes):
-        into[:] = map(add, into, changes)
-    else:
-        into[:] = map(sum, zip_longest(into, changes, fillvalue=0))
-
-
 class LineMeter:
     def __init__(self, devices: Devices, peaks: LinePeaks, only_waits: Callable[[Place], bool]) -> None:
         self._only_waits = only_waits
         self._devices = devices
         self._peaks = peaks
         self._threads: dict[int, _Thread] = {}
-        self._counters: list[Any] = []
+        self._suspended: dict[int, tuple[Execution, list[Deltas]]] = {}
+        """By frame: the last statement of a generator or coroutine, which may yet go on, and where it is counted."""
+        self.readings = LineReadings(devices)
         self.lines: dict[Place, Line] = {}
         self.changed: set[Line] = set()
-        self.levels: list[int] = []
-        """Each device's allocated bytes at the latest event."""
-        self.highest: list[int] = []
-        self.line_finished: Event[Execution, list[int]] = Event()
-        self._has_counters = False
-
-    def _read(self) -> list[int] | None:
-        """Returns the change since the last reading, if there is one. Plain loops are quickest for so few devices."""
-        counters: list[Any] = []
-        levels = []
-        for source in self._devices.in_use():
-            if read := source.counters():
-                self._has_counters = True
-                counters.append(read)
-                levels.append(read[0])
-            else:
-                counters.append(None)
-                levels.append(source.allocated())
-        earlier, self._counters = self.levels, counters
-        if levels == earlier:
-            return None
-        self.levels, highest = levels, self.highest
-        if len(highest) < len(levels) or len(earlier) < len(levels):
-            earlier = [*earlier, *[0] * (len(levels) - len(earlier))]
-            highest += [0] * (len(levels) - len(highest))
-        for index, level in enumerate(levels):
-            if level > highest[index]:
-                highest[index] = level
-        return list(map(sub, levels, earlier))
+        self.line_finished: Event[Execution] = Event()
+        self.is_in_loop = False
 
     def _thread(self) -> _Thread:
         ident = threading.get_ident()
@@ -106,7 +62,7 @@ class LineMeter:
             thread = self._threads[ident] = _Thread(threads.is_native(ident))
         return thread
 
-    def _charge(self, thread: _Thread, changes: list[int] | None) -> None:
+    def _charge(self, thread: _Thread, movement: Movement | None) -> None:
         """When two threads can have made a change, it spoils their executions, which are then left unmeasured."""
         suspects = [thread] if thread.executions else []
         if len(self._threads) > 1:
@@ -116,16 +72,16 @@ class LineMeter:
                 if each.may_have_allocated(key, each is thread, self._only_waits)
             ]
             suspects = active or suspects
-        if not changes or not suspects:
+        if not movement or not suspects:
             return
         # A native thread works for the thread that waits for it.
         native = [each for each in suspects if each.is_native]
         if len(suspects) - bool(native) > 1:
             for execution in (execution for each in suspects for execution in each.executions):
-                execution.spoiled = True
+                execution.spoiled |= any(movement[0])
+                execution.rises_are_spoiled = True
         for each in suspects:
-            running = each.executions[-1]
-            _add(running.called if native and not each.is_native else running.own, changes)
+            each.executions[-1].add(*movement, is_own=each.is_native or not native)
 
     def running(self) -> Execution | None:
         executions = self._thread().executions
@@ -136,12 +92,12 @@ class LineMeter:
         if code.co_name == "<lambda>":
             return
         effort.steps += STEPS_FOR_A_READING
-        thread, changes = self._thread(), self._read()
+        thread, movement = self._thread(), self.readings.read()
         executions = thread.executions
         if len(self._threads) > 1:
-            self._charge(thread, changes)
-        elif changes and executions:
-            _add(executions[-1].own, changes)
+            self._charge(thread, movement)
+        elif movement and executions:
+            executions[-1].add(movement[0], movement[1], True)
         if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):
             self._finish_frames_that_left(executions, frame)
         is_running = bool(executions) and executions[-1].frame_id == id(frame)
@@ -151,14 +107,19 @@ class LineMeter:
             return
         if is_running:
             self._finish(executions)
-        if self._has_counters:
+        if self.readings.counters:
             self._peaks.keep_open()
         if site.moment is Moment.LINE:
             self._begin(executions, site.place, frame, is_new=True)
 
     def _begin(self, executions: list[Execution], place: Place, frame: FrameType, is_new: bool) -> None:
         line = self.lines.get(place) or self.lines.setdefault(place, Line(place))
-        executions.append(Execution(line, id(frame), frame.f_code, is_new, self._counters, [], []))
+        phase, positions = _PHASES[gradients_are_off()][self.is_in_loop], None
+        if is_new and line.begun[phase] < _EXECUTIONS_SEARCHED_FOR_REPLACEMENT:
+            line.begun[phase] += 1
+            positions = [each.gauge.position() if each.gauge else None for each in self._devices.known]
+        counters = self.readings.counters
+        executions.append(Execution(line, id(frame), frame.f_code, is_new, phase, counters, positions, [], [], []))
 
     def _resume(self, executions: list[Execution], frame: FrameType) -> None:
         """A coroutine goes on together with those that await it."""
@@ -182,34 +143,62 @@ class LineMeter:
 
     def _finish(self, executions: list[Execution]) -> None:
         execution = executions.pop()
-        line, own, deltas = execution.line, execution.own, execution.called
-        if own:
-            _add(deltas, own)
-        if executions and deltas:
-            _add(executions[-1].called, deltas)
+        line, execution.has_ended = execution.line, True
+        if executions:
+            executions[-1].include(execution)
         self.changed.add(line)
         if execution.spoiled:
             line.sampled = True
             return
+        devices = len(self.readings.levels)
+        while len(line.totals) < devices:
+            line.totals.append(Total(began_unused=line.hits > 0))
         line.hits += execution.is_new
-        totals = line.totals
-        while len(totals) < len(self.levels):
-            totals.append(Total())
-        for index, delta in enumerate(deltas):
-            if delta:
-                total = totals[index]
+        if len(execution.deltas) < devices:
+            execution.widen(devices)
+        for total, delta, own in zip(line.totals, execution.deltas, execution.own, strict=False):
+            if delta or own:
                 total.net += delta
+                total.own += own
                 if abs(delta) > abs(total.largest):
                     total.largest = delta
-        for index, delta in enumerate(own):
-            totals[index].own += delta
-        if self._has_counters:
+        if execution.is_new:
+            self._count(execution, [total.deltas_for(execution.phase) for total in line.totals])
+        else:
+            self._count_again(execution)
+        if self.readings.counters:
             self._note_peaks(execution)
         for listener in self.line_finished.listeners:
-            listener(execution, deltas)
+            listener(execution)
+
+    def _count(self, execution: Execution, among: list[Deltas]) -> None:
+        known, positions = self._devices.known, execution.positions
+        for index, deltas in enumerate(among):
+            gauge, delta, rise = known[index].gauge, execution.deltas[index], execution.rises[index]
+            if gauge is None or execution.rises_are_spoiled:
+                deltas.add(delta, None)
+                continue
+            deltas.add(delta, rise)
+            execution.line.totals[index].add_peak(rise)
+            if positions and not delta and index < len(positions) and (position := positions[index]) is not None:
+                deltas.replaced = made_and_alive(gauge, position)
+        if execution.code.co_flags & CAN_BE_SUSPENDED:
+            if len(self._suspended) > _MOST_SUSPENDED:
+                self._suspended.clear()
+            self._suspended[execution.frame_id] = execution, among
+
+    def _count_again(self, rest: Execution) -> None:
+        """The parts before and after `yield` or `await` are one execution."""
+        whole, among = self._suspended.get(rest.frame_id, (None, []))
+        if whole and whole.line is rest.line:
+            for deltas, delta in zip(among, whole.deltas, strict=False):
+                deltas.withdraw(delta)
+            whole.include(rest)
+            whole.positions = None
+            self._count(whole, among + [total.deltas_for(whole.phase) for total in whole.line.totals[len(among) :]])
 
     def _note_peaks(self, execution: Execution) -> None:
-        for index, after in enumerate(self._counters):
+        for index, after in enumerate(self.readings.counters):
             if after:
                 before = execution.counters[index] if index < len(execution.counters) else Counters()
                 total, peak = execution.line.totals[index], peak_between(before, after)
@@ -230,13 +219,16 @@ class LineMeter:
 
     def skip(self, charge_callers: bool) -> None:
         """Passes over what has changed since the last event: in unmeasured lines, or at the debugger's hands."""
-        changes, running = self._read(), self.running()
-        if changes and running and charge_callers:
-            _add(running.called, changes)
+        movement, executions = self.readings.read(), self._thread().executions
+        if movement and executions and charge_callers:
+            executions[-1].add(*movement, is_own=False)
+        elif movement:
+            for execution in executions:
+                execution.positions = None
 
     def catch_up(self) -> None:
-        if changes := self._read():
-            self._charge(self._thread(), changes)
+        if movement := self.readings.read():
+            self._charge(self._thread(), movement)
 
     def note_unmeasured(self, site: Site) -> None:
         line = self.lines.get(site.place)
@@ -254,8 +246,7 @@ class LineMeter:
                 if is_unheard(execution.code):
                     execution.line.sampled = True
                     if index:
-                        _add(executions[index - 1].called, execution.own)
-                        _add(executions[index - 1].called, execution.called)
+                        executions[index - 1].include(execution)
                     del executions[index]
 
     def finish_all(self) -> None:

@@ -1,4 +1,4 @@
-"""Exact peaks of lines that the counters do not give, from a window of the allocator's history."""
+"""For a device with no gauge: peaks of lines that the counters do not give, from the allocator's history."""
 
 from ..runtime.budgets import LINE_PEAKS, Budget
 from .devices import Devices

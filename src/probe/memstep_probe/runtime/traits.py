@@ -48,6 +48,13 @@ def loaded_frameworks() -> list[Traits]:
     return [each for each in known_frameworks if each.module in sys.modules]
 
 
+def gradients_are_off() -> bool:
+    for each in known_frameworks:  # noqa: SIM110 (it runs at every line, and `any` takes twice as long)
+        if each.module in sys.modules and each.gradients_are_off():
+            return True
+    return False
+
+
 def out_of_memory_in(error: BaseException | None) -> BaseException | None:
     """The error itself, or the one that it was raised from."""
     seen: set[int] = set()

@@ -76,6 +76,13 @@ class LoopFinder:
     def is_observed_by(self, observer: object) -> bool:
         return self._observer is observer
 
+    @property
+    def pass_has_worked(self) -> bool:
+        """Not so for a training loop's pass that has only found that it is time to `break`."""
+        focus = self.focus
+        ticks_at_backward = focus is not None and focus.site is None
+        return focus is not None and (focus.work < Work.TRAINING or ticks_at_backward or self._events_this_pass > 0)
+
     def focus_around(self, frame: FrameType) -> bool:
         """Whether `frame` is in a loop. One that is not in focus yet, for want of evidence, takes it now."""
         around = self._around(frame)

@@ -49,7 +49,8 @@ class TorchTraits(Traits):
         return frame.f_code.co_name == "_engine_run_backward"
 
     def gradients_are_off(self) -> bool:
-        return not sys.modules["torch"].is_grad_enabled()
+        are_on = sys.modules["torch"].__dict__.get("is_grad_enabled")  # Not while PyTorch is being imported.
+        return are_on is not None and not are_on()
 
     def is_out_of_memory(self, error: BaseException) -> bool:
         return is_device_error(error) or CPU_REQUEST.search(message_of(error)) is not None

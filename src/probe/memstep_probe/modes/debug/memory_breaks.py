@@ -2,19 +2,28 @@
 
 import os
 from types import FrameType
+from typing import NamedTuple
 
+from ...ledger.execution import Execution
 from ...ledger.ledgers import Ledgers
-from ...ledger.line_meter import Execution
 from ...ledger.source import Source
 from ...lines.sites import Moment, Site
 from ...runtime import records
+from ...runtime.records import Record
 from ...runtime.sizes import size_text
+from ...runtime.usercode import place_record
 from ...ticks.finder import LoopFinder
 from .control import Stopper
 from .growth_search import GrowthSearch
 from .partners import FullestMomentSearch, Partners
 
 Size = dict[str, float]
+
+
+class _Reason(NamedTuple):
+    description: str
+    brief: str
+    """Shown beside the line, after its figure."""
 
 
 def _bytes_of(size: Size, source: Source) -> float:
@@ -31,18 +40,25 @@ class MemoryBreaks:
         self._ledgers, self._devices = ledgers, ledgers.devices
         self._stopper = stopper
         self._limits: dict[str, Size] = {}
+        self._limit_is_new = False
         self._wish: str | None = None
         self._search: GrowthSearch | None = None
         self._fullest: FullestMomentSearch | None = None
         self._grows_above: list[int] | None = None
         self._levels: list[int] = []
         self._running: Execution | None = None
-        self._due: tuple[Execution, str] | None = None
+        self._due: tuple[Execution, _Reason] | None = None
 
-    def set_limits(self, limits: dict[str, Size]) -> None:
+    def set_limits(self, limits: dict[str, Size]) -> str | None:
+        """Says so if a device is past its limit already. The next line that takes it higher then stops the program."""
+        self._limit_is_new |= limits.get("allocated") != self._limits.get("allocated")
         self._limits = limits
         self._levels = list(self._devices.allocated().values())
         self._listen()
+        for source, level in zip(self._devices.known, self._levels, strict=False):
+            if "allocated" in limits and level > _bytes_of(limits["allocated"], source):
+                return f"{source.name} already holds {size_text(level)}, which is past the limit."
+        return None
 
     def wish(self, wish: str) -> None:
         """`growth`, `iteration` or `peak`, for the next resume."""
@@ -87,46 +103,58 @@ class MemoryBreaks:
                 records.write("peak", peak=peak)
             self._stopper.stop(frame, {"reason": "iteration", "description": "The next iteration begins"})
 
-    def _line_finished(self, execution: Execution, deltas: list[int]) -> None:
+    def _line_finished(self, execution: Execution) -> None:
         found = self._search and self._search.found
         if found and found[0] == execution.line.place:
-            self._due = execution, found[1]
+            self._due = execution, _Reason(found[1], "memory grows here")
         limit = self._limits.get("lineAdds")
-        for source, delta in zip(self._devices.known, deltas, strict=False):
+        for source, delta in zip(self._devices.known, execution.deltas, strict=False):
             # A line that only called the one that stopped the program has nothing new to say.
             if limit and delta > _bytes_of(limit, source) and not execution.caused_a_stop and not self._due:
-                self._due = execution, f"This line added {size_text(delta)} on {source.name}"
+                added = f"This line added {size_text(delta)} on {source.name}"
+                self._due = execution, _Reason(added, "adds more than the limit")
 
-    def _level_passed(self, levels: list[int]) -> str | None:
+    def _level_passed(self, levels: list[int], peaks: list[int]) -> _Reason | None:
         limit = self._limits.get("allocated")
-        for index, (source, level) in enumerate(zip(self._devices.known, levels, strict=False)):
+        for index, (source, level, peak) in enumerate(zip(self._devices.known, levels, peaks, strict=False)):
             before = self._levels[index] if index < len(self._levels) else 0
-            if limit and level > before and before <= _bytes_of(limit, source) < level:
-                return f"This line took {source.name} to {size_text(level)}, past the limit"
+            most = _bytes_of(limit, source) if limit else peak
+            if peak > max(most, before) and (before <= most or self._limit_is_new):
+                self._limit_is_new = False
+                reached = f"{size_text(peak)}{' for a moment' * (level < peak)}, past the limit"
+                return _Reason(f"This line took {source.name} to {reached}", f"{size_text(peak)}, past the limit")
             start = self._grows_above
             if start is not None and level > (first := start[index] if index < len(start) else 0):
-                return f"Memory on {source.name} grew by {size_text(level - first)} at this line"
+                grew = f"Memory on {source.name} grew by {size_text(level - first)} at this line"
+                return _Reason(grew, "memory grew here")
         return None
+
+    def _culprit(self, execution: Execution, brief: str) -> Record:
+        changes = {
+            source.name: (delta, rise if source.gauge and not execution.rises_are_spoiled else None)
+            for source, delta, rise in zip(self._devices.known, execution.deltas, execution.rises, strict=False)
+        }
+        place = place_record(execution.line.place)
+        return {"place": place, "ended": execution.has_ended, "brief": brief, "changes": changes}
 
     def _site_passed(self, site: Site, frame: FrameType) -> None:
         if frame.f_code.co_name == "<lambda>" or not self._finder.is_observed_by(self._recorder):
             return
         meter = self._recorder.meter
         ran, self._running = self._running, meter.running()
-        passed = self._level_passed(meter.levels)
-        self._levels = meter.levels
+        passed = self._level_passed(meter.readings.levels, meter.readings.peaks)
+        self._levels = meter.readings.levels
         due, self._due = self._due or (ran and passed and (ran, passed)), None
         if not due:
             return
-        execution, description = due
+        execution, (description, brief) = due
         meter.note_stop(frame)
         file, line = execution.line.place
         is_here = execution.frame_id == id(frame)
         if not is_here:
             description = f"{description} ({os.path.basename(file)}:{line})"
-        stepping = self._stopper.stop(
-            frame, {"reason": "memory", "description": description}, line if is_here else frame.f_lineno or site.line
-        )
+        cause = {"reason": "memory", "description": description, "culprit": self._culprit(execution, brief)}
+        stepping = self._stopper.stop(frame, cause, line if is_here else frame.f_lineno or site.line)
         # The line that was shown has run. A step moves on to the one that is about to, and runs nothing.
         if (
             stepping

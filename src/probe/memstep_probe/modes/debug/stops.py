@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from ...ledger.collected import CollectedBytes
 from ...ledger.devices import Devices
+from ...ledger.gauge import Watcher, made_and_alive
 from ...ledger.history import Stretch
 from ...ledger.source import Counters, Source, peak_between
 from ...runtime.records import Record
@@ -15,15 +16,21 @@ class StopMeter:
         self._collected = CollectedBytes(devices)
         self._start_bytes: dict[str, int] = {}
         self._starts: dict[Source, Counters | None] = {}
+        self._positions: dict[Source, int] = {}
+        self._peaks: dict[Source, int] = {}
         self._stretches: defaultdict[Source, list[Stretch]] = defaultdict(list)
 
     def resume(self, stepping: bool) -> None:
-        """History is on only for a step: left on, it would slow the program that the user lets run."""
+        """A device with no gauge needs the history. It is on only for a step, since it slows the program."""
         history = self._devices.history
         self._start_bytes = self._devices.allocated()
-        self._starts = {source: source.counters() for source in self._devices.known}
+        self._starts = {source: source.counters() for source in self._devices.known if not source.gauge}
+        self._positions = {source: source.gauge.position() for source in self._devices.known if source.gauge}
+        for source in self._positions:
+            self._peak(source)
+        self._peaks.clear()
         self._collected.take()
-        if stepping:
+        if stepping and any(source.has_history for source in self._starts):
             history.open(self, needs_levels=True)
         else:
             history.close(self)
@@ -34,6 +41,9 @@ class StopMeter:
         self._stretches[source].append(stretch)
 
     def _peak(self, source: Source) -> int | None:
+        if source.gauge:
+            peak_so_far = self._peaks[source] = max(self._peaks.get(source, 0), source.gauge.highest(Watcher.STOPS))
+            return peak_so_far
         before, after = self._starts.get(source) or Counters(), source.counters()
         peak = after and peak_between(before, after)
         if peak is not None or after is None:
@@ -41,6 +51,12 @@ class StopMeter:
         self._devices.history.cut()
         levels = [level for stretch in self._stretches[source] for level in stretch.levels() or ()]
         return max([before.current, *levels]) if len(levels) == after.allocations - before.allocations else None
+
+    def _replaced(self, source: Source) -> Record:
+        if source.gauge and source in self._positions and source.allocated() == self._start_bytes[source.name]:
+            made = made_and_alive(source.gauge, self._positions[source])
+            return {"replacedBytes": made} if made else {}
+        return {}
 
     def read(self) -> list[Record]:
         return [
@@ -51,6 +67,7 @@ class StopMeter:
                 "resumedAtBytes": self._start_bytes.get(source.name, 0),
                 "peakBytes": self._peak(source),
                 "collectedBytes": self._collected.totals.get(source.name, 0),
+                **self._replaced(source),
             }
             for source in self._devices.in_use()
         ]

@@ -7,8 +7,9 @@ from types import FrameType
 
 from ...advice.hints import only_waits
 from ...ledger.collected import CollectedBytes
+from ...ledger.execution import Execution
 from ...ledger.ledgers import Ledgers
-from ...ledger.line_meter import Execution, LineMeter
+from ...ledger.line_meter import LineMeter
 from ...ledger.line_peaks import LinePeaks
 from ...ledger.platform import Platform
 from ...runtime import exits, records
@@ -19,12 +20,14 @@ from ...runtime.signals import all_signals_blocked
 from ...runtime.sizes import size_text
 from ...runtime.usercode import Place, is_user, place_record
 from ...ticks.finder import LoopFinder
+from ...ticks.leaving import LoopExit
 from ...ticks.loop import Loop, Work
 from .sampling import Sampler
 from .timeline import Timeline
 from .windows import OriginWindows
 
 _WRITE_SECONDS = 0.4
+_WAIT_FOR_WRITER_SECONDS = 2
 _MAX_DETAIL_STEPS = 500
 _DETAIL_SPACING = 1.15
 
@@ -49,15 +52,17 @@ class Recorder:
         self._peaks = LinePeaks(self._devices)
         self.meter = LineMeter(self._devices, self._peaks, only_waits)
         self._sampler = Sampler(self._follower, windows, every_line)
-        self._timeline = Timeline(self._devices)
+        self._timeline = Timeline(self._devices, self.meter.readings.highest)
         self._collected = CollectedBytes(self._devices, from_generation=1)  # The youngest is collected too often.
         self._platform = Platform(self._devices)
         self._passes: int | None = None
+        self._exit = LoopExit(self._loop_ended)
         self._written_iteration = 0
         self._detail: list[tuple[Place, list[int]]] | None = None
         self._detail_start: tuple[int, list[int]] = (0, [])
         self._detail_iteration = 0
         self._ended = False
+        self._writing = _thread.allocate_lock()
         self.iteration_began: Event[FrameType] = Event()
         self.floors_read: Event[int, dict[str, int]] = Event()
         self.start()
@@ -84,6 +89,7 @@ class Recorder:
             self.meter.note_unmeasured(site)
         self._listen(False)
         self._finder.stop()
+        self._exit.stop()
 
     def _gap_began(self, hot_code: Container[int]) -> None:
         self.meter.abandon(lambda code: id(code) in hot_code)
@@ -130,6 +136,8 @@ class Recorder:
             self._sampler.loop_began()
             self._peaks.budget.count_share_from_now()
         self._passes = loop.passes if self._timeline.iteration else 1
+        self._exit.watch(loop, frame)
+        self.meter.is_in_loop = loop.work is Work.TRAINING
         records.write("loop", loop=place_record(loop.place))
         if loop.work >= Work.MODEL:
             records.release()
@@ -139,10 +147,8 @@ class Recorder:
             return
         completed = self._timeline.iteration + max(0, loop.passes - (self._passes or 0))
         self._passes = loop.passes
+        self._exit.is_inside, self.meter.is_in_loop = True, loop.work is Work.TRAINING
         with self._follower.lock:
-            if self.meter.highest:
-                self._timeline.saw(self.meter.highest)
-                self.meter.highest = []
             floor_rose = self._timeline.iteration_ended(completed)
             self.floors_read(completed, self._timeline.levels())
             if self._detail is not None:
@@ -158,9 +164,19 @@ class Recorder:
                 self._detail_start = self._follower.gaps, list(self._devices.allocated().values())
         self.iteration_began(frame)
 
-    def _line_finished(self, execution: Execution, deltas: list[int]) -> None:
+    def _loop_ended(self) -> None:
+        """The last pass is an iteration too, though none follows it."""
+        self.meter.is_in_loop = False
+        if self._passes is None or self._follower.is_held:
+            return
+        self._passes += 1
+        if self._finder.pass_has_worked:
+            with self._follower.lock:
+                self._timeline.loop_ended()
+
+    def _line_finished(self, execution: Execution) -> None:
         if self._detail is not None and len(self._detail) < _MAX_DETAIL_STEPS:
-            self._detail.append((execution.line.place, self.meter.levels))
+            self._detail.append((execution.line.place, self.meter.readings.levels))
 
     def _write_detail(self, steps: list[tuple[Place, list[int]]]) -> None:
         gaps, start = self._detail_start
@@ -179,8 +195,8 @@ class Recorder:
 
     def write(self, read_now: bool) -> None:
         with self._follower.lock:
-            self._timeline.saw(self.meter.highest)
-            self.meter.highest = []
+            # The program must not end between another thread's taking of the news and its writing of them.
+            is_alone = self._writing.acquire(timeout=_WAIT_FOR_WRITER_SECONDS)
             timelines = self._timeline.take(read_now)
             names, rank = [source.name for source in self._devices.known], records.rank()
             changed = self.meter.changed | self._peaks.changed
@@ -188,11 +204,15 @@ class Recorder:
             lines = [
                 record for line in sorted(changed, key=lambda line: line.place) for record in line.records(names, rank)
             ]
-        self._platform.write_news()
-        for timeline in timelines:
-            records.write("timeline", timeline=timeline | rank)
-        if lines:
-            records.write("lineTotals", lines=lines)
+        try:
+            self._platform.write_news()
+            for timeline in timelines:
+                records.write("timeline", timeline=timeline | rank)
+            if lines:
+                records.write("lineTotals", lines=lines)
+        finally:
+            if is_alone:
+                self._writing.release()
         for device, freed in self._collected.take().items():
             self.mark("collection", f"The garbage collector freed {size_text(freed)} on {device}")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 from ...ledger.devices import Devices
+from ...ledger.gauge import Watcher
 from ...ledger.source import Source
 from ...runtime.records import Record
 
@@ -23,9 +24,12 @@ class _Track:
     peak_counter: int = 0
     highest_floor: int = 0
     points: list[Record] = field(default_factory=list)
+    is_new: bool = True
 
     def read(self) -> None:
-        if counters := self.source.counters():
+        if gauge := self.source.gauge:
+            self.allocated, self.peak = gauge.level(), max(self.peak, gauge.highest(Watcher.TIMELINE))
+        elif counters := self.source.counters():
             self.allocated, self.reserved = counters.current, counters.reserved
             if counters.peak != self.peak_counter:  # It rose or was reset, so it was reached in this stretch.
                 self.peak_counter = counters.peak
@@ -35,10 +39,16 @@ class _Track:
         if self.allocated > self.peak:
             self.peak = self.allocated
 
+    def take(self) -> Record:
+        said_once = {"peaksAreSampled": True} if self.is_new and not self.source.gauge else {}
+        points, self.points, self.is_new = self.points, [], False
+        return {"device": self.source.name, "capacityBytes": self.capacity, "points": points, **said_once}
+
 
 class Timeline:
-    def __init__(self, devices: Devices) -> None:
+    def __init__(self, devices: Devices, seen_between_lines: dict[Source, int]) -> None:
         self._devices = devices
+        self._seen_between_lines = seen_between_lines
         self._tracks: list[_Track] = []
         self._started = self._stretch_ends = perf_counter()
         self.iteration = 0
@@ -66,9 +76,18 @@ class Timeline:
                 track.floor = level
             if level > track.highest_floor:
                 track.highest_floor, rose = level, True
-        if completed <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
-            self._end_stretch()
+        self._end_stretch_if_due()
         return rose
+
+    def loop_ended(self) -> None:
+        """It gives no floor: the loop's iterator is gone, so the level is not like the others."""
+        self._read()
+        self._end_stretch_if_due()
+        self.iteration += 1
+
+    def _end_stretch_if_due(self) -> None:
+        if self.iteration <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
+            self._end_stretch()
 
     def is_nearly_full(self) -> bool:
         return any(each.capacity and (each.reserved or 0) > _NEARLY_FULL * each.capacity for each in self._tracks)
@@ -76,14 +95,13 @@ class Timeline:
     def levels(self) -> dict[str, int]:
         return {track.source.name: track.allocated for track in self._tracks}
 
-    def saw(self, highest: list[int]) -> None:
-        for track, level in zip(self._tracks, highest, strict=False):
-            track.peak = max(track.peak, level)
-
     def _end_stretch(self) -> None:
         seconds = self.seconds
         self._stretch_ends = perf_counter() + min(_LONGEST_STRETCH_SECONDS, seconds / 300)
         for track in self._tracks:
+            if track.source.gauge:
+                track.reserved = track.source.reserved()
+            track.peak = max(track.peak, self._seen_between_lines.pop(track.source, 0))
             point = {"iteration": self.iteration, "seconds": seconds, "allocatedBytes": track.allocated}
             track.points.append(
                 point | {"floorBytes": track.floor, "peakBytes": track.peak, "reservedBytes": track.reserved}
@@ -95,11 +113,4 @@ class Timeline:
         if read_now:
             self._read()
             self._end_stretch()
-        taken = [
-            {"device": track.source.name, "capacityBytes": track.capacity, "points": track.points}
-            for track in self._tracks
-            if track.points
-        ]
-        for track in self._tracks:
-            track.points = []
-        return taken
+        return [track.take() for track in self._tracks if track.points]

@@ -6,7 +6,7 @@ from ...ledger.follower import Follower
 from ...ledger.ledgers import Ledgers
 from ...lines.sites import Site
 from ...runtime.budgets import SCAN_LINES, SCAN_START_UP, Budget
-from ...runtime.traits import loaded_frameworks
+from ...runtime.traits import gradients_are_off
 
 _ALWAYS_FOLLOWED_HITS = 4
 _EVENTS_AFTER_A_RARE_LINE = 200
@@ -65,7 +65,7 @@ class LoopPace:
 
     def site_reached(self, site: Site, frame: FrameType) -> None:
         is_new = self._follower.hits[site] == 1 and self._iterations > 1
-        if is_new and any(each.gradients_are_off() for each in loaded_frameworks()):
+        if is_new and gradients_are_off():
             self._without_gradients[site] = 0, 0
         if (ran := self._without_gradients.get(site)) and ran[1] != self._iterations:
             self._without_gradients[site] = ran[0] + 1, self._iterations

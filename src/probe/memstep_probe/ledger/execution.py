@@ -1,0 +1,51 @@
+"""One run of a statement, or what is left of one after `yield` or `await`."""
+
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from .line_totals import Line, Phase
+
+
+@dataclass(slots=True, eq=False)
+class Execution:
+    """Its lists are by device, and empty until memory moves."""
+
+    line: Line
+    frame_id: int
+    code: CodeType
+    is_new: bool
+    phase: Phase
+    counters: list[Any]
+    positions: list[int | None] | None
+    """Of the gauges at its start. Kept for a line's first few executions only."""
+    deltas: list[int]
+    rises: list[int]
+    own: list[int]
+    """The part of `deltas` that no followed line accounts for."""
+    spoiled: bool = False
+    rises_are_spoiled: bool = False
+    caused_a_stop: bool = False
+    has_ended: bool = False
+
+    def widen(self, devices: int) -> None:
+        missing = [0] * (devices - len(self.deltas))
+        self.deltas += missing
+        self.rises += missing
+        self.own += missing
+
+    def add(self, changes: list[int], rises: list[int], is_own: bool) -> None:
+        deltas, highest = self.deltas, self.rises
+        if len(deltas) < len(changes):
+            self.widen(len(changes))
+        for index, change in enumerate(changes):
+            if (rise := deltas[index] + rises[index]) > highest[index]:
+                highest[index] = rise
+            deltas[index] += change
+            if is_own:
+                self.own[index] += change
+
+    def include(self, called: "Execution") -> None:
+        if called.deltas:
+            self.add(called.deltas, called.rises, is_own=False)
+            self.rises_are_spoiled |= called.rises_are_spoiled
