@@ -80,6 +80,7 @@ def _start_scan(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of
 
 
 def _start_run(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_memory: OutOfMemoryWatcher) -> None:
+    from .frameworks.torch.modules.watcher import ModuleWatcher
     from .modes.record.growth_lines import GrowthLines
     from .modes.record.recorder import Recorder
     from .modes.record.windows import OriginWindows
@@ -89,6 +90,7 @@ def _start_run(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_
     recorder = Recorder(ledgers, windows, finder, bool(settings.get("everyLine")))
     recorder.floors_read.listen(out_of_memory.iteration_ended)
     recorder.iteration_began.listen(GrowthLines(ledgers).iteration_ended)
+    recorder.iteration_began.listen(ModuleWatcher(ledgers.devices).iteration_began)
 
 
 def _start_debug(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_of_memory: OutOfMemoryWatcher) -> None:

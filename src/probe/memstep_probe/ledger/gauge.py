@@ -1,5 +1,6 @@
 """A device's level and high-water marks, kept at every allocation, apart from the program's own peak counter."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
@@ -19,6 +20,12 @@ class Gauge(Protocol):
 
     def highest(self, watcher: Watcher) -> int:
         """The highest level since this watcher last asked."""
+
+    def positions(self) -> Iterator[int]:
+        """`position` without end, and with no Python code run."""
+
+    def entries_since(self, position: int) -> tuple[list[int], list[int]] | None:
+        """An address and a signed size for each position; both 0 for another device's. None if too long ago."""
 
     def position(self) -> int: ...
 

@@ -58,6 +58,7 @@ SAMPLES = _seconds(0.12, 0.005)
 EARLY_EXECUTIONS = _steps_and_time(1_000_000, 0.05)
 SAMPLES_WHILE_GROWING = _seconds(0, 0.015)
 LINE_PEAKS = _seconds(0.05, 0.002)
+LATER_MODULE_STEPS = _seconds(0.25, 0.002)  # After the first few, a step is measured when the peak has risen.
 
 # Which line allocated each block: in start-up and the first iterations, and then in windows.
 FIRST_ORIGINS = _steps_and_time(500_000, 0.02)

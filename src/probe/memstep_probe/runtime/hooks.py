@@ -171,6 +171,12 @@ TORCH_STEP = Hook(
     _TORCH,
     undo="The hook is removed.",
 )
+TORCH_MODULES = Hook(
+    "torch.nn.Module._call_impl, torch._dynamo.convert_frame.trace_frame",
+    "Sees each module's call begin and end, in a few steps. It adds no frame, and is gone while torch.compile traces.",
+    _TORCH,
+    "run",
+)
 TORCH_COMPILE = Hook(
     "torch._dynamo.utils.common_constant_types, torch._dynamo.eval_frame.skip_code",
     "Keep the probe out of compiled graphs.",

@@ -10,8 +10,10 @@ import mmap
 import os
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import repeat
+from operator import mul
 
 from ...ledger.gauge import Watcher
 from ...runtime.budgets import effort
@@ -133,13 +135,21 @@ class Journal:
 
     def changes_since(self, start: int) -> tuple[int, dict[int, int] | None]:
         """The journal's length, and each address's last size. None once more has happened than the journal holds."""
+        end, entries = self.entries_since(start)
+        return end, None if entries is None else dict(zip(entries[::2], entries[1::2], strict=True))
+
+    def lengths(self) -> Iterator[int]:
+        return map(self._words.__getitem__, repeat(0))
+
+    def entries_since(self, start: int) -> tuple[int, list[int] | None]:
+        """Likewise, with every address and size in turn."""
         words = self._words
         for _ in range(_ATTEMPTS):  # Threads that write need no GIL, so they finish meanwhile.
             finished, end = words[1], words[0]
             if finished == end:
                 break
         if end == start:
-            return end, {}
+            return end, []
         if end != finished or end - start > _ENTRIES:
             return end, None
         first, past = _HEADER_WORDS + 2 * (start % _ENTRIES), _HEADER_WORDS + 2 * _ENTRIES
@@ -147,7 +157,7 @@ class Journal:
         if wrapped := 2 * (end - start) - len(entries):
             entries += words[_HEADER_WORDS : _HEADER_WORDS + wrapped].tolist()
         effort.steps += (end - start) // 8
-        return end, dict(zip(entries[::2], entries[1::2], strict=True)) if words[0] - start <= _ENTRIES else None
+        return end, entries if words[0] - start <= _ENTRIES else None
 
 
 class JournalGauge:
@@ -160,6 +170,19 @@ class JournalGauge:
         row, level = self._row, self.level()
         mark, row[watcher + 1] = row[watcher + 1], 0
         return mark if mark > level else level
+
+    def positions(self) -> Iterator[int]:
+        return self._journal.lengths()
+
+    def entries_since(self, position: int) -> tuple[list[int], list[int]] | None:
+        entries = self._journal.entries_since(position)[1]
+        if entries is None:
+            return None
+        keys, sizes = entries[::2], entries[1::2]
+        if self._index == CPU_INDEX:
+            return keys, sizes
+        mask, own = (1 << ADDRESS_BITS) - 1, [key >> INDEX_SHIFT == self._index for key in keys]
+        return list(map(mul, (key & mask for key in keys), own)), list(map(mul, sizes, own))
 
     def position(self) -> int:
         return self._journal.length
