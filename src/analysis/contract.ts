@@ -11,6 +11,18 @@ const scanJson = (scan: ScanReport | null) => scan && { ...scan, oom: explained(
 const totalsJson = (figures: DeviceFigures | null) =>
   figures && { peakBytes: figures.peakBytes, growthBytes: figures.growthBytes };
 
+function modulesJson({ moduleMemory }: Recording): object {
+  const figures = moduleMemory.map(({ modules, ...step }) => ({
+    step,
+    modules: modules.map(({ parent, ...module }) => ({
+      ...module,
+      ...onDevice(step),
+      parent: modules[parent ?? -1]?.name ?? null,
+    })),
+  }));
+  return { modules: figures.flatMap(({ modules }) => modules), stepPeaks: figures.map(({ step }) => step) };
+}
+
 function ownJson({ kind, samples, lineTotals, scan, oom }: Recording): object | null {
   switch (kind) {
     case "steps": {
@@ -30,6 +42,7 @@ export function contractJson(recording: Recording): object {
   const { caughtOoms, inventory, platform, notices } = recording;
   return {
     ...ownJson(recording),
+    ...(recording.kind === "run" && modulesJson(recording)),
     caughtOoms: caughtOoms.map(explained),
     devices: deviceFigures(recording).map((figures) => ({ ...onDevice(figures), ...totalsJson(figures) })),
     ...(inventory && { inventory: inventory.devices }),

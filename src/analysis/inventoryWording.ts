@@ -1,4 +1,7 @@
 import type { Part, Role } from "../model/inventory";
+import type { Place } from "../model/place";
+import type { Holding } from "../model/scanReport";
+import { sumBytes } from "./sizes";
 
 export const ROLE_LABELS: Record<Role, string> = {
   parameters: "Parameters",
@@ -22,3 +25,15 @@ export const PART_LABELS: Record<Part, string> = {
   otherProcesses: "Other processes",
   unexplainedOutside: "Unexplained, outside the allocator",
 };
+
+const ORIGINS_SHOWN = 5;
+
+/** The lines that made what a holder has, and then the rest of it. Empty where one line, or none, says it all. */
+export function originsOf({ bytes, lines = [] }: Holding): { place: Place | null; bytes: number }[] {
+  const shown = lines.slice(0, ORIGINS_SHOWN).filter((line) => line.bytes >= bytes / 100);
+  if (!shown[0] || shown[0].bytes >= 0.99 * bytes) return [];
+  const rest = bytes - sumBytes(shown);
+  return [...shown.map((place) => ({ place, bytes: place.bytes })), ...(rest ? [{ place: null, bytes: rest }] : [])];
+}
+
+export const OTHER_LINES = "other or unknown lines";

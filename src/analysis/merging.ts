@@ -67,6 +67,8 @@ function rankedEntry(entry: Entry, ranked: Ranked, whole: Recording): Entry | nu
       return { ...entry, detail: ranked(entry.detail) };
     case "growth":
       return { ...entry, growth: ranked(entry.growth) };
+    case "modules":
+      return { ...entry, memory: ranked(entry.memory) };
     case "outOfMemory":
     case "caughtOutOfMemory":
       return { ...entry, oom: ranked(entry.oom) };

@@ -48,3 +48,10 @@ export function exactChange(bytes: number): string {
 export function sumBytes(items: readonly { bytes: number }[]): number {
   return items.reduce((sum, { bytes }) => sum + bytes, 0);
 }
+
+/** `12%`. Nothing that exists is given as 0%, and no mere part as 100%. */
+export function percent(bytes: number, ofBytes: number): string {
+  const share = ofBytes ? (100 * bytes) / ofBytes : 0;
+  if (share > 0 && share < 0.5) return "<1%";
+  return share >= 99.5 && share < 100 ? ">99%" : `${Math.round(share)}%`;
+}

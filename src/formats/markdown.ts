@@ -1,6 +1,9 @@
 // A recording or a comparison, short enough for a bug report.
 import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
 import { deviceFigures } from "../analysis/deviceFigures";
+import { originsOf, OTHER_LINES } from "../analysis/inventoryWording";
+import { leadingRows, moduleRows } from "../analysis/moduleTree";
+import { MODULE_COLUMNS, moduleCells, moduleHeadline, peakRoles, typeText } from "../analysis/moduleWording";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
@@ -8,14 +11,16 @@ import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import type { Breach } from "../model/breach";
 import { deviceLabel } from "../model/device";
+import type { ModuleMemory } from "../model/modules";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
-import type { Finding, OutOfMemory, ScanReport } from "../model/scanReport";
+import type { Finding, Holding, OutOfMemory, ScanReport } from "../model/scanReport";
 import { homeHider, withoutHomeFolders } from "./homeFolders";
 import { code, document, list, prose, table } from "./markdownSyntax";
 
 const LINES_SHOWN = 3;
 const HOLDERS_SHOWN = 10;
+const MODULES_SHOWN = 10;
 
 const placeCell = (place: Place | null) => (place ? code(placeLabel(place), true) : "");
 const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
@@ -32,14 +37,21 @@ function sharesTable(shares: wording.Share[]): string {
   );
 }
 
+function originsCell(holding: Holding): string {
+  const origins = originsOf(holding).map(
+    ({ place, bytes }) => `${placeCell(place) || OTHER_LINES} ${formatBytes(bytes)}`,
+  );
+  return origins.join(", ") || placeCell(holding.allocatedAt);
+}
+
 function outOfMemoryBlocks(oom: OutOfMemory, recording: Recording): string[] {
   const { explanation, remedies } = explainOutOfMemory(oom);
   const holders = oom.largest
     .slice(0, HOLDERS_SHOWN)
-    .map(({ holder, allocatedAt, bytes }) => [
-      holder ? code(holder, true) : "unknown",
-      placeCell(allocatedAt),
-      formatBytes(bytes),
+    .map((holding) => [
+      holding.holder ? code(holding.holder, true) : "unknown",
+      originsCell(holding),
+      formatBytes(holding.bytes),
     ]);
   return [
     `### ${prose(outOfMemoryHeadline(oom))}`,
@@ -89,6 +101,19 @@ function deviceBlocks(recording: Recording): string[] {
   });
 }
 
+function moduleBlocks(memory: ModuleMemory): string[] {
+  const rows = leadingRows(moduleRows(memory), MODULES_SHOWN).map(([row]) => [
+    code(row.name, true),
+    prose(typeText(row) + (row.count > 1 ? ", each" : "")),
+    ...moduleCells(row, memory),
+  ]);
+  return [
+    `### ${prose(moduleHeadline(memory))}`,
+    sharesTable(peakRoles(memory.atPeak).map(({ label, bytes }) => [label, bytes])),
+    table(["Module", "Class", ...MODULE_COLUMNS], 2, rows),
+  ];
+}
+
 export function markdownReport(original: Recording, breaches: Breach[] = []): string {
   const hide = homeHider();
   const recording = withoutHomeFolders(original, hide);
@@ -101,6 +126,7 @@ export function markdownReport(original: Recording, breaches: Breach[] = []): st
     ...(oom ? outOfMemoryBlocks(oom, recording) : []),
     ...(scan ? scanBlocks(scan, recording) : []),
     ...(recording.kind === "scan" ? [] : deviceBlocks(recording)),
+    ...recording.moduleMemory.filter(({ rank }) => !rank).flatMap(moduleBlocks),
     ...(inventory?.devices ?? []).flatMap((device) => [
       `### ${prose(wording.inventoryHeadline(device))}`,
       sharesTable(wording.inventoryShares(device)),

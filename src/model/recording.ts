@@ -1,5 +1,6 @@
 import { lineKey, sameDevice } from "./device";
 import type { Inventory, Peak } from "./inventory";
+import type { ModuleMemory } from "./modules";
 import type { Place } from "./place";
 import { addThinning, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
 import type { IterationDetail, LineTotal, Mark, Timeline } from "./run";
@@ -97,6 +98,8 @@ export interface Recording {
   peaks: Peak[];
   /** The latest for each device and process. */
   growths: Growth[];
+  /** The latest for each device and process. */
+  moduleMemory: ModuleMemory[];
   /** What could not be measured, and why. */
   notices: string[];
   /** Set while a scan runs. */
@@ -124,6 +127,7 @@ export type Entry =
   | { type: "inventory"; inventory: Inventory }
   | { type: "peak"; peak: Peak }
   | { type: "growth"; growth: Growth }
+  | { type: "modules"; memory: ModuleMemory }
   | { type: "notice"; message: string }
   | { type: "scanProgress"; progress: ScanProgress | null }
   | { type: "scan"; report: ScanReport }
@@ -147,6 +151,7 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
     inventory: null,
     peaks: [],
     growths: [],
+    moduleMemory: [],
     notices: [],
     scanProgress: null,
     scan: null,
@@ -211,6 +216,10 @@ export function applyEntry(recording: Recording, entry: Entry): void {
     case "growth":
       recording.growths = [...recording.growths.filter((each) => !sameDevice(each, entry.growth)), entry.growth];
       break;
+    case "modules":
+      recording.moduleMemory = recording.moduleMemory.filter((each) => !sameDevice(each, entry.memory));
+      recording.moduleMemory.push(entry.memory);
+      break;
     case "notice":
       if (recording.notices.length < MAX_NOTICES && !recording.notices.includes(entry.message)) {
         recording.notices.push(entry.message);
@@ -250,6 +259,7 @@ export function entriesOf(recording: Recording): Entry[] {
     ...recording.caughtOoms.map((oom): Entry => ({ type: "caughtOutOfMemory", oom })),
     ...recording.peaks.map((peak): Entry => ({ type: "peak", peak })),
     ...recording.growths.map((growth): Entry => ({ type: "growth", growth })),
+    ...recording.moduleMemory.map((memory): Entry => ({ type: "modules", memory })),
   ];
   if (recording.inventory) entries.push({ type: "inventory", inventory: recording.inventory });
   if (recording.lineTotals.size) entries.push({ type: "lineTotals", lines: [...recording.lineTotals.values()] });

@@ -1,6 +1,7 @@
 // A recording on disk has one entry a line, so a file that is cut off is whole up to its last line.
 import * as z from "zod/mini";
 import { PARTS, ROLES } from "./inventory";
+import { PEAK_ROLES, PHASES } from "./modules";
 import { entriesOf, FORMAT_VERSION, type Entry, type Recording } from "./recording";
 import { UserError } from "./userError";
 
@@ -68,6 +69,28 @@ const peak = z.object({
   withinLines: flag,
   shares: z.array(z.object({ role, allocatedAt: z.nullable(place), bytes: number, count: number })),
 });
+const atPeak = z.partialRecord(z.enum(PEAK_ROLES), number);
+const moduleMemory = z.object({
+  ...onDevice,
+  trains: flag,
+  peakBytes: number,
+  phase: z.nullable(z.enum(PHASES)),
+  savedBytes: number,
+  atPeak,
+  modules: z.array(
+    z.object({
+      name: text,
+      type: text,
+      parent: maybeNumber,
+      place: z.nullable(place),
+      parameterBytes: number,
+      savedBytes: maybeNumber,
+      peakBytes: maybeNumber,
+      atPeak,
+    }),
+  ),
+  missing: z.array(text),
+});
 const figures = z.object({
   freeBytes: maybeNumber,
   capacityBytes: maybeNumber,
@@ -86,7 +109,9 @@ const oom = z.object({
   ...onDevice,
   requestedBytes: maybeNumber,
   allocatedBytes: number,
-  largest: z.array(z.object({ bytes: number, holder: maybeText, allocatedAt: z.nullable(place) })),
+  largest: z.array(
+    z.object({ bytes: number, holder: maybeText, allocatedAt: z.nullable(place), lines: z.optional(bytesByLine) }),
+  ),
   figures: z.optional(figures),
 });
 const finding = z.object({
@@ -176,6 +201,7 @@ const entry = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("peak"), peak }),
   z.object({ type: z.literal("growth"), growth: z.object({ ...onDevice, iterations: number, lines: bytesByLine }) }),
+  z.object({ type: z.literal("modules"), memory: moduleMemory }),
   z.object({ type: z.literal("notice"), message: text }),
   z.object({ type: z.literal("scanProgress"), progress: z.nullable(progress) }),
   z.object({ type: z.literal("scan"), report }),

@@ -46,12 +46,21 @@ export interface Note extends Partial<Place> {
   rank?: number;
 }
 
+export interface Holding {
+  bytes: number;
+  holder: string | null;
+  /** The line that allocated most of it. */
+  allocatedAt: Place | null;
+  /** Each known line's part, largest first. Absent in older recordings. */
+  lines?: (Place & { bytes: number })[];
+}
+
 export interface OutOfMemory extends Place {
   device: string;
   rank?: number;
   requestedBytes: number | null;
   allocatedBytes: number;
-  largest: { bytes: number; holder: string | null; allocatedAt: Place | null }[];
+  largest: Holding[];
   /** Absent when only the error's own figures are known. */
   figures?: OutOfMemoryFigures;
 }

@@ -41,13 +41,16 @@ export class RunEntries {
       case "growth":
         this.giveRank([record.growth], pid);
         return record.growth.lines;
+      case "modules":
+        this.giveRank([record.memory], pid);
+        return record.memory.modules.map((each) => each.place);
       case "loop":
         return [record.loop];
       case "peak":
         return [record.peak.place, ...record.peak.shares.map((each) => each.allocatedAt)];
       case "caughtOutOfMemory":
       case "outOfMemory":
-        return [record.oom, ...record.oom.largest.map((each) => each.allocatedAt)];
+        return [record.oom, ...record.oom.largest.flatMap((each) => each.lines ?? [])];
       case "mark":
         return [];
       default:

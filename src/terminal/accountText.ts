@@ -1,4 +1,5 @@
 // What memory was used for: at an out-of-memory error, and in an inventory.
+import { originsOf, OTHER_LINES } from "../analysis/inventoryWording";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import { fatalOutOfMemory, inventoryHeadline, inventoryShares, shares, type Share } from "../analysis/reportWording";
 import { outOfMemoryHeadline } from "../analysis/scan/wording";
@@ -8,7 +9,7 @@ import { inert } from "../formats/terminalText";
 import type { DeviceInventory } from "../model/inventory";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
-import type { OutOfMemory } from "../model/scanReport";
+import type { Holding, OutOfMemory } from "../model/scanReport";
 import type { Paint } from "./style";
 
 const HOLDERS_SHOWN = 10;
@@ -22,6 +23,14 @@ function section(title: string, items: Share[], paint: Paint): string[] {
 function withOrigin(name: string | null, allocatedAt: Place | null): string {
   const origin = allocatedAt && `allocated at ${placeLabel(allocatedAt)}`;
   return name && origin ? `${name}  (${origin})` : (name ?? origin ?? "no known holder");
+}
+
+function holdingShares(holding: Holding): Share[] {
+  const origins = originsOf(holding);
+  return [
+    [withOrigin(holding.holder, origins.length ? null : holding.allocatedAt), holding.bytes],
+    ...origins.map(({ place, bytes }): Share => [`  of it from ${place ? placeLabel(place) : OTHER_LINES}`, bytes]),
+  ];
 }
 
 const missingRows = (missing: string[], paint: Paint) =>
@@ -41,11 +50,7 @@ function outOfMemoryRows(oom: OutOfMemory, recording: Recording, paint: Paint): 
       paint,
     ),
     ...section("What the memory was used for", shares(oom.figures?.roles ?? {}, oom.figures?.parts ?? {}), paint),
-    ...section(
-      "Who held it",
-      holders.map((each) => [withOrigin(each.holder, each.allocatedAt), each.bytes]),
-      paint,
-    ),
+    ...section("Who held it", holders.flatMap(holdingShares), paint),
     ...missingRows(oom.figures?.missing ?? [], paint),
   ];
 }

@@ -2,6 +2,7 @@ import { platformText } from "../analysis/reportWording";
 import { inert } from "../formats/terminalText";
 import type { Recording } from "../model/recording";
 import { accountBlocks } from "./accountText";
+import { moduleBlocks } from "./moduleText";
 import { deviceBlocks } from "./runText";
 import { scanText } from "./scanText";
 import { stepRow } from "./stepsText";
@@ -11,6 +12,7 @@ import type { Paint } from "./style";
 export function resultText(recording: Recording, paint: Paint): string {
   const blocks = [
     ...(recording.kind === "run" ? deviceBlocks(recording, paint) : []),
+    ...moduleBlocks(recording, paint),
     ...accountBlocks(recording, paint),
   ];
   const texts = blocks.map((rows) => rows.join("\n"));

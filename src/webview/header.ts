@@ -7,6 +7,7 @@ import type { PageAction, PageMessage, RecordingAction, Tab } from "./protocol";
 const TAB_LABELS: Record<Tab, string> = {
   steps: "Steps",
   run: "Run",
+  modules: "Modules",
   scan: "Scan",
   memory: "Memory",
   ranks: "Ranks",

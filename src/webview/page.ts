@@ -9,6 +9,7 @@ import { actionButton, Header } from "./header";
 import { initialState, type Host, type Intents, type ViewState } from "./host";
 import { memorySections, MemoryView } from "./memory/memoryView";
 import { Questions } from "./memory/questions";
+import { ModulesView } from "./modules/modulesView";
 import { changeDetector, element, fill, setText, swapView } from "./parts/dom";
 import { PlatformView } from "./platformView";
 import type { Baseline, HostMessage, PageMessage, Snapshot, Tab } from "./protocol";
@@ -65,6 +66,7 @@ export class Page {
       ...this.intents,
       changeMemory: (memory) => this.change({ memory: { ...this.state.memory, ...memory } }),
     }),
+    modules: new ModulesView(this.intents),
     ranks: new RanksView(this.intents),
     compare: new CompareView({
       ...this.intents,
@@ -178,6 +180,7 @@ export class Page {
       steps: samples.length > 0,
       scan: scan !== null || scanProgress !== null,
       run: timelines.length > 0 || lineTotals.size > 0,
+      modules: this.recording.moduleMemory.length > 0,
       memory: memorySections(this.recording, this.questions).length > 0,
       ranks: hasRanks(this.recording),
       compare: this.baseline !== null,

@@ -38,7 +38,7 @@ export type HostMessage =
   | { type: "failed"; question: Question; id?: number; message: string }
   | { type: "showTab"; tab: Tab };
 
-export type Tab = "steps" | "run" | "scan" | "memory" | "ranks" | "compare";
+export type Tab = "steps" | "run" | "modules" | "scan" | "memory" | "ranks" | "compare";
 
 /** An inventory and a peak come back as entries. A mark is followed by a new inventory. */
 export type Question = "takeInventory" | "mark" | "measurePeak" | "holders";

@@ -38,6 +38,7 @@ function namesFile(recording: Recording, file: string): boolean {
     ...[loop, scan?.loop, ...errors, ...lineTotals.values(), ...peaks.map(({ place }) => place)],
     ...(scan?.findings ?? []).flatMap((finding) => [...finding.allocatedAt, finding.keptAt, finding.fix?.edit]),
     ...(scan?.notes ?? []).flatMap((note) => [note, note.fix?.edit]),
+    ...recording.moduleMemory.flatMap(({ modules }) => modules.map(({ place }) => place)),
     ...allocations.map(({ allocatedAt }) => allocatedAt),
   ];
   return places.some((each) => each?.file === file);

@@ -144,9 +144,10 @@ export class RecordingReader {
 
   private add(entry: Entry): void {
     this.recorder.add(entry);
-    const { timelines, peaks, growths, platform, lineTotals } = this.recorder.recording;
+    const { timelines, peaks, growths, moduleMemory, platform, lineTotals } = this.recorder.recording;
     if (
-      Math.max(timelines.length, peaks.length, growths.length, platform.devices.length) > MAX_DEVICES ||
+      Math.max(timelines.length, peaks.length, growths.length, moduleMemory.length, platform.devices.length) >
+        MAX_DEVICES ||
       lineTotals.size > MAX_LINES
     ) {
       const limits = `${formatCount(MAX_DEVICES)} devices and ${formatCount(MAX_LINES)} lines`;

@@ -1,7 +1,8 @@
+import { originsOf, OTHER_LINES } from "../../analysis/inventoryWording";
 import { explainOutOfMemory, type Cause } from "../../analysis/outOfMemory";
 import { outOfMemoryHeadline } from "../../analysis/scan/wording";
 import { formatBytes, formatCount } from "../../analysis/sizes";
-import type { OutOfMemory } from "../../model/scanReport";
+import type { Holding, OutOfMemory } from "../../model/scanReport";
 import { card, caveats, row, type Quoter } from "../parts/cardParts";
 import { element, size, table, type Child } from "../parts/dom";
 import { breakdown } from "./breakdown";
@@ -34,15 +35,24 @@ function headline(oom: OutOfMemory): string {
   return outOfMemoryHeadline(oom) + (oom.rank === undefined ? "" : ` (rank ${oom.rank})`);
 }
 
+const remark = (text: string) => element("span", { class: "remark" }, text);
+
+function originsCell(holding: Holding, quoter: Quoter): Child | Child[] {
+  const origins = originsOf(holding).map(({ place, bytes }) =>
+    element("div", {}, place ? quoter.link(place) : remark(OTHER_LINES), " ", size(bytes)),
+  );
+  return origins.length ? origins : holding.allocatedAt ? quoter.link(holding.allocatedAt) : remark("unknown");
+}
+
 function account(oom: OutOfMemory, quoter: Quoter): Child[] {
   const { figures, device } = oom;
   const { cause, explanation, remedies } = explainOutOfMemory(oom);
   const section = (title: string, content: Child) => [content && element("h4", {}, title), content];
   const advice = remedies.map(({ advice, savesBytes }) => [advice, size(savesBytes)]);
-  const holders = oom.largest.map(({ bytes, holder, allocatedAt }) => [
-    size(bytes),
-    holder === null ? element("span", { class: "remark" }, "no name") : element("code", {}, holder),
-    allocatedAt ? quoter.link(allocatedAt) : element("span", { class: "remark" }, "unknown"),
+  const holders = oom.largest.map((holding) => [
+    size(holding.bytes),
+    holding.holder === null ? remark("no name") : element("code", {}, holding.holder),
+    originsCell(holding, quoter),
   ]);
   const free = figures?.freeBytes ?? null;
   const capacity = figures?.capacityBytes ? ` of ${formatBytes(figures.capacityBytes)}` : "";

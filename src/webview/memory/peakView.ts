@@ -1,6 +1,6 @@
 import { hierarchy, treemap, type HierarchyRectangularNode } from "d3-hierarchy";
 import { ROLE_LABELS } from "../../analysis/inventoryWording";
-import { exactLevel, formatBytes, formatCount, sumBytes } from "../../analysis/sizes";
+import { exactLevel, formatBytes, formatCount, percent, sumBytes } from "../../analysis/sizes";
 import { bytesByRole, type Peak } from "../../model/inventory";
 import { placeLabel, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
@@ -8,7 +8,7 @@ import type { MemoryIntents, MemoryState } from "../host";
 import { caveats, Quoter } from "../parts/cardParts";
 import { Choice } from "../parts/choice";
 import { changeDetector, colored, element, fill, size, swatch, table } from "../parts/dom";
-import { percent, roleBar, roleColor } from "./stackedBar";
+import { roleBar, roleColor } from "./stackedBar";
 
 const MAX_ROWS = 100;
 const LEAST_TILE_PIXELS = 2;

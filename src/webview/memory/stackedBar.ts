@@ -1,6 +1,6 @@
-import { ROLE_LABELS } from "../../analysis/inventoryWording";
+import { PEAK_ROLE_LABELS } from "../../analysis/moduleWording";
 import { formatBytes, sumBytes } from "../../analysis/sizes";
-import { ROLES, type Role } from "../../model/inventory";
+import { PEAK_ROLES, type PeakRole, type PeakShares } from "../../model/modules";
 import { colored, element, size, swatch } from "../parts/dom";
 
 export interface Segment {
@@ -8,13 +8,6 @@ export interface Segment {
   bytes: number;
   /** The name of a CSS custom property. */
   color: string;
-}
-
-/** `12%`. Nothing that exists is given as 0%, and no mere part as 100%. */
-export function percent(bytes: number, ofBytes: number): string {
-  const share = ofBytes ? (100 * bytes) / ofBytes : 0;
-  if (share > 0 && share < 0.5) return "<1%";
-  return share >= 99.5 && share < 100 ? ">99%" : `${Math.round(share)}%`;
 }
 
 export function stackedBar(segments: Segment[]): HTMLElement {
@@ -29,15 +22,15 @@ export function stackedBar(segments: Segment[]): HTMLElement {
   return element("div", { class: "stacked", role: "img", "aria-label": drawn.map(describe).join(", ") }, ...pieces);
 }
 
-export function roleColor(role: Role): string {
+export function roleColor(role: PeakRole): string {
   return `--role-${role}`;
 }
 
 /** A bar of memory by role, over its key. */
-export function roleBar(roles: Partial<Record<Role, number>>): HTMLElement {
-  const segments = ROLES.flatMap((role) => {
+export function roleBar(roles: PeakShares): HTMLElement {
+  const segments = PEAK_ROLES.flatMap((role) => {
     const bytes = roles[role];
-    return bytes ? { label: ROLE_LABELS[role], bytes, color: roleColor(role) } : [];
+    return bytes ? { label: PEAK_ROLE_LABELS[role], bytes, color: roleColor(role) } : [];
   });
   const key = segments.map(({ label, bytes, color }) => element("li", {}, swatch(color), `${label} `, size(bytes)));
   return element("div", { class: "roles" }, stackedBar(segments), element("ul", { class: "key" }, ...key));

@@ -35,11 +35,13 @@ def _groups(heap: Heap, device: DeviceInventory) -> dict[str | None, list[Block]
     return groups
 
 
-def _main_line(blocks: list[Block]) -> Place | None:
+def _origins(blocks: list[Block]) -> Record:
+    """A graph or a container holds what many lines have made."""
     by_line: Counter[Place | None] = Counter()
     for block in blocks:
         by_line[block.origin.place] += block.size
-    return max(filter(None, by_line), key=by_line.__getitem__, default=None)
+    known = [(at, size) for place, size in by_line.most_common() if (at := place_record(place))][:_LARGEST_LISTED]
+    return {"allocatedAt": known[0][0] if known else None, "lines": [at | {"bytes": size} for at, size in known]}
 
 
 def _saved_float32_bytes(device: DeviceInventory) -> int:
@@ -76,8 +78,5 @@ def account(ledger: Ledger, frames: list[FrameType], growth: tuple[int, int] | N
             "missing": missing + device.missing(),
         }
     sized = sorted(((sum(b.size for b in blocks), name) for name, blocks in groups.items()), key=lambda each: -each[0])
-    largest = [
-        {"bytes": size, "holder": name, "allocatedAt": place_record(_main_line(groups[name]))}
-        for size, name in sized[:_LARGEST_LISTED]
-    ]
+    largest = [{"bytes": size, "holder": name, **_origins(groups[name])} for size, name in sized[:_LARGEST_LISTED]]
     return largest, figures

@@ -12,6 +12,7 @@ from .step import FIRST_TRAIL, Step
 from .tree import Node
 
 _SAVED = "savedForBackward"
+_LEAST_SAVED_ELSEWHERE = 1 << 20  # A model on a GPU saves a few seeds on the CPU, and may offload much more.
 _BETWEEN_LOOKS = "Memory was seen only before backward and after the update, so a higher point between is missed."
 _OPAQUE = "Compiled code does not call its modules. What it saves goes to the module around it, and not to those in it."
 _TOO_DEEP = "The graph was too deep to follow to its start. What its oldest part saves is among the temporaries."
@@ -106,7 +107,7 @@ class DeviceFigures:
         for census in self._censuses:  # The last is after FSDP has sharded them again, and lazy ones have been made.
             parameters |= census.by_node("parameters")
         saved = max((census.by_node(_SAVED) for census in self._censuses), key=Counter.total)
-        if not parameters and not any(saved):
+        if not parameters and saved.total() < _LEAST_SAVED_ELSEWHERE:
             return None
         totals: defaultdict[Node | None, Counter[str]] = defaultdict(Counter)
         figures = (

@@ -18,6 +18,7 @@ class Saved(NamedTuple):
     tensors: list[Any]
     ages: list[int]
     """Of the nodes that keep them. A checkpoint's inputs are kept by all of its nodes."""
+    is_custom: bool
     parameters: list[Any]
     """Those that a compiled graph takes, and else none."""
 
@@ -72,11 +73,12 @@ def saved_since(ends: list[Any], oldest: int) -> tuple[list[Saved], bool]:
     nodes, is_whole = _nodes_since(ends, oldest)
     found: dict[int, tuple[Any, Saved]] = {}
     for age, node in nodes:
+        is_custom = issubclass(type(node), graphs.private_types()[1])
         is_compiled = type(node).__name__ == "CompiledFunctionBackward"
         parameters = [each.variable for each in graphs.inputs_of(node) if _is_leaf(each)] if is_compiled else []
         for package in (*graphs.saved_by(node), *gc.get_referents(node)):
             if id(package) not in found:
-                found[id(package)] = package, Saved(list(_unpacked(package)), [age], parameters)
+                found[id(package)] = package, Saved(list(_unpacked(package)), [age], is_custom, parameters)
             elif type(package) is FunctionType:
                 found[id(package)][1].ages.append(age)
     return [saved for _, saved in found.values() if saved.tensors], is_whole

@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -36,6 +37,8 @@ class Call:
     marks: list[Mark]
     """Its start, and its end once it has one."""
     ending: object
+    is_in_a_function: bool
+    """Inside a custom autograd function, such as a reentrant checkpoint, whose node was made just before."""
 
 
 class Acquaintances:
@@ -63,6 +66,7 @@ class Step:
         self.graph_is_whole = True
         self._known = known
         self._running: Call | None = None
+        self._has_forward_gradients = getattr(sys.modules["torch"]._C, "_is_fwd_grad_enabled", lambda: True)
         # All in C. What a weak reference's callback raises is lost, so a signal's handler must not run in one.
         next_age = getattr(sys.modules["torch"]._C._autograd, "_get_sequence_nr", None)
         self.knows_ages = next_age is not None
@@ -77,7 +81,8 @@ class Step:
 
     def call_began(self, method: MethodType, frame: FrameType) -> None:
         module, marks = id(method.__self__), [next(self._clock)]
-        self._running = Call(module, self.running, marks, ref(method, partial(next, map(marks.append, self._clock))))
+        ending = ref(method, partial(next, map(marks.append, self._clock)))
+        self._running = Call(module, self.running, marks, ending, not self._has_forward_gradients())
         self.calls.append(self._running)
         if module not in self.called_at:
             self.called_at[module] = calling_place(frame)
@@ -136,10 +141,16 @@ class Step:
         found, is_whole = saved_since(ends, self._oldest)
         self.graph_is_whole &= is_whole
         running_at = self.running_at(AGE) if self.knows_ages else lambda age: None
+        called_by: defaultdict[int, list[Node | None]] = defaultdict(list)
+        for call in self.calls:
+            if call.is_in_a_function:
+                called_by[call.marks[0][AGE] - 1].append(self.node_of(call))
         for saved in found:
-            node = common_ancestor(map(running_at, saved.ages)) if len(saved.ages) > 1 else running_at(saved.ages[0])
-            compiled = common_ancestor(taker.owners[id(each)] for each in saved.parameters if id(each) in taker.owners)
-            if compiled and (node is None or node in compiled.lineage()):
-                node = compiled
+            node = common_ancestor(map(running_at, saved.ages))
+            # One node may stand for a whole module: the one that it calls, or whose parameters it takes.
+            parts = [taker.owners[id(each)] for each in saved.parameters if id(each) in taker.owners]
+            inner = common_ancestor(parts or called_by.get(saved.ages[0], ())) if saved.is_custom else None
+            if inner and (node is None or node in inner.lineage()):
+                node = inner
             for tensor in saved.tensors:
                 taker.claim(tensor, "savedForBackward", node, is_whole=True)

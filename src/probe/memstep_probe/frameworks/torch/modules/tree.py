@@ -26,8 +26,7 @@ def _children(module: Any) -> list[tuple[str, Any]]:
     found = own_attributes(module).get("_modules")
     if module_of(type(found)).startswith("torch.jit."):
         found = own_attributes(found).get("_python_modules")
-    items = dict.items(found) if isinstance(found, dict) else ()
-    # An OrderedDict's own order is not its base's, but only the order of rows depends on that.
+    items = found.items() if isinstance(found, dict) else ()
     return [(key, child) for key, child in items if child is not None]
 
 
@@ -98,7 +97,10 @@ class Node:
 
 
 def common_ancestor(nodes: Iterable[Node | None]) -> Node | None:
-    lineages = [node.lineage() if node else [] for node in set(nodes)]
+    distinct = set(nodes)
+    if len(distinct) == 1:
+        return distinct.pop()
+    lineages = [node.lineage() if node else [] for node in distinct]
     shared = [level[0] for level in zip(*lineages, strict=False) if len(set(level)) == 1]
     return shared[-1] if shared else None
 
