@@ -7,22 +7,26 @@ import type { Finding, OutOfMemory } from "../model/scanReport";
 import type { Comparison, LineChange } from "./comparing/comparison";
 import { lineFigures, type LineFigure } from "./deviceFigures";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
+import { libraryFiles } from "./libraryLines";
 import { formatBytes, formatDelta } from "./sizes";
 
 const LINES_SHOWN = 15;
+const LIBRARY_LINES_SHOWN = 10;
 
 export type Share = [label: string, bytes: number];
 
-/** The lines that do most to each device's memory, in the order of the source. */
+/** The lines that do most to each device's memory, in the order of the source. Those of libraries come last. */
 export function notableLines(recording: Recording): (on: OnDevice) => LineFigure[] {
   const lines = lineFigures(recording);
   const size = (line: LineFigure) => Math.max(Math.abs(line.ownBytes), line.peakBytes ?? 0);
-  return (on) =>
+  const libraries = libraryFiles(recording);
+  const largest = (on: OnDevice, inLibrary: boolean) =>
     lines
-      .filter((line) => sameDevice(line, on) && size(line) >= 0.5)
+      .filter((line) => sameDevice(line, on) && size(line) >= 0.5 && libraries.has(line.file) === inLibrary)
       .sort((a, b) => size(b) - size(a))
-      .slice(0, LINES_SHOWN)
+      .slice(0, inLibrary ? LIBRARY_LINES_SHOWN : LINES_SHOWN)
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+  return (on) => [...largest(on, false), ...largest(on, true)];
 }
 
 /** A snapshot cannot tell a line's executions apart, so its lines have other figures than a run's. */

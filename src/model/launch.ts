@@ -15,6 +15,10 @@ export interface Launch {
   /** Folders or files to count as the user's own code, or not to. */
   include?: string[];
   exclude?: string[];
+  /** Libraries to measure and step through line by line, as paths or import names. They stay libraries. */
+  follow?: string[];
+  /** For a debug session. With false, it steps into every library. */
+  justMyCode?: boolean;
   /** For a debug session. */
   memoryBreakpoints?: MemoryBreakpoints;
   /** Measures every execution of every line, at a higher cost. */

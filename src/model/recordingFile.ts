@@ -125,6 +125,7 @@ const lineTotal = z.object({
   hits: number,
   netBytes: number,
   ownBytes: number,
+  library: z.optional(z.boolean()),
   largestBytes: number,
   peakBytes: maybeNumber,
   sampled: flag,

@@ -9,6 +9,8 @@ export const MAX_ITERATION_DETAILS = 60;
 export interface LineTotal extends Place {
   device: string;
   rank?: number;
+  /** In a library that was followed, and not in the user's own code. */
+  library?: boolean;
   /** The executions that were measured. */
   hits: number;
   /** The sum of their deltas, calls included. */

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import type { Launch } from "../model/launch";
@@ -9,6 +9,12 @@ import type { ResolvedLaunch } from "./launch/resolveLaunch";
 import { startWatchdog, type Watchdog } from "./launch/watchdog";
 
 const POLL_MS = 15;
+
+/** Only the program's Python can tell where a name leads. */
+function pathOrImportName(library: string, cwd: string): string {
+  const path = resolve(cwd, library);
+  return /[\\/]|^\./.test(library) || existsSync(path) ? path : library;
+}
 
 /** The private folder in which each of the program's processes appends to a record file of its own. */
 export class ProbeFolder {
@@ -36,6 +42,8 @@ export class ProbeFolder {
       // The script is the user's own wherever it lies.
       include: absolute([...(launch.include ?? []), ...(resolved.program ? [resolved.program] : [])]),
       exclude: [...absolute(launch.exclude), join(this.distDir, "debugpy")],
+      follow: launch.follow?.map((library) => pathOrImportName(library, cwd)),
+      justMyCode: launch.justMyCode,
       userPythonPath: env.PYTHONPATH ?? null,
     });
     return { PYTHONPATH, MEMSTEP_PROBE };

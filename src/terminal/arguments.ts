@@ -14,6 +14,7 @@ export interface ProgramOptions extends Outputs {
   python?: string;
   include?: string[];
   exclude?: string[];
+  follow?: string[];
 }
 
 export function parsePlace(text: string): Place {
@@ -37,6 +38,12 @@ export function positiveNumber(text: string): number {
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+export const FOLLOW_OPTION = [
+  "--follow <library>",
+  "measure the lines of this package, module or path too; it stays a library (repeatable)",
+  collect,
+] as const;
+
 /** A command that runs a program. Everything from the program's name on belongs to the program. */
 export class ProgramCommand extends Command {
   private program: string[] = [];
@@ -46,7 +53,7 @@ export class ProgramCommand extends Command {
     this.usage("[options] PROGRAM")
       .option(...PYTHON_OPTION)
       .option("--include <path>", "count this file or folder as your own code (repeatable)", collect)
-      .option("--exclude <path>", "count this file or folder as a library (repeatable)", collect);
+      .option("--exclude <path>", "count this file or folder as a library, and leave its lines out (repeatable)", collect);
     addOutputOptions(this);
   }
 
@@ -60,8 +67,8 @@ export class ProgramCommand extends Command {
   }
 
   launch(takesCommand: boolean): Launch {
-    const { python, include, exclude } = this.opts<ProgramOptions>();
-    const common = { python, include, exclude };
+    const { python, include, exclude, follow } = this.opts<ProgramOptions>();
+    const common = { python, include, exclude, follow };
     const [first, second, ...rest] = this.program;
     if (first === "-m" && second) return { ...common, module: second, args: rest };
     if (first === "--" && second && second.endsWith(".py")) return { ...common, program: second, args: rest };

@@ -2,7 +2,7 @@ import { keepJournal } from "../session/files/journal";
 import type { Program } from "../session/launch/program";
 import { Recorder } from "../session/recorder";
 import { recordRun } from "../session/recordRun";
-import { ProgramCommand, type ProgramOptions } from "./arguments";
+import { FOLLOW_OPTION, ProgramCommand, type ProgramOptions } from "./arguments";
 import { GroupWitness } from "./groupWitness";
 import { isTerminalJob, onHangup, suspendTogether } from "./jobControl";
 import { addLimitOptions, holdToLimits, readLimits, type LimitOptions } from "./limitOptions";
@@ -38,6 +38,7 @@ export function runCommand(distDir: string): ProgramCommand {
   return command
     .description("run the program to its end at full speed, and record every line")
     .option("--every-line", "measure every execution of every line, and not a sample")
+    .option(...FOLLOW_OPTION)
     .addHelpText("after", HELP)
     .action(async (options: ProgramOptions & LimitOptions & { everyLine?: boolean }) => {
       const launch = { ...command.launch(true), everyLine: options.everyLine };

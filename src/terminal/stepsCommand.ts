@@ -3,7 +3,7 @@ import { runSteps, type StepOutcome } from "../session/debugging/stepRun";
 import { keepJournal } from "../session/files/journal";
 import { Recorder } from "../session/recorder";
 import { addAdapterOptions, readAdapter, type AdapterOptions } from "./adapterOptions";
-import { parsePlace, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
+import { FOLLOW_OPTION, parsePlace, ProgramCommand, wholeNumber, type ProgramOptions } from "./arguments";
 import { checkOutputs, textStream, writeOutputs } from "./outputFiles";
 import { resultText } from "./reportText";
 import { stepRow } from "./stepsText";
@@ -51,6 +51,7 @@ export function stepsCommand(distDir: string): ProgramCommand {
     .requiredOption("--break <file:line>", "where to start stepping", parsePlace)
     .option("--count <n>", "how many steps to take", wholeNumber(0), 10)
     .option("--continue", "make each step run on to the breakpoint's next hit")
+    .option(...FOLLOW_OPTION)
     .addHelpText("after", "\nExample:\n  memstep steps --break train.py:21 --count 8 train.py --batch-size 64")
     .action(async (options: StepsOptions) => {
       const { adapter, runtimes } = readAdapter(options);

@@ -3,6 +3,7 @@ import { deviceLabel, sameDevice } from "../../model/device";
 import { placeLabel, samePlace, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import { lineFigures, type DeviceFigures, type LineFigure } from "../deviceFigures";
+import { libraryFiles } from "../libraryLines";
 import { formatBytes } from "../sizes";
 
 // An iteration that was followed line by line stands for the run's peak only if it came this near.
@@ -13,7 +14,8 @@ const LEAST_SHARE = 0.1;
 function addsMost(recording: Recording, on: DeviceFigures): Place | null {
   const adds = ({ bytes, ownBytes, peakBytes }: LineFigure) =>
     Math.max(ownBytes, ownBytes === bytes ? (peakBytes ?? 0) : 0);
-  const lines = lineFigures(recording).filter((line) => sameDevice(line, on));
+  const libraries = libraryFiles(recording);
+  const lines = lineFigures(recording).filter((line) => sameDevice(line, on) && !libraries.has(line.file));
   return lines.sort((a, b) => adds(b) - adds(a))[0] ?? null;
 }
 

@@ -25,6 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--every-line", action="store_true", help="measure every execution, and not a sample")
     parser.add_argument("--include", metavar="PATH", action="append", default=[], help="count this as your own code")
     parser.add_argument("--exclude", metavar="PATH", action="append", default=[], help="count this as a library")
+    parser.add_argument("--follow", metavar="LIBRARY", action="append", default=[], help="measure its lines too")
     parser.add_argument("--hooks", action="store_true", help="list what Memstep changes in a process, as JSON")
     return parser
 
@@ -33,7 +34,7 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     """Everything from the program's name on belongs to the program."""
     index = 0
     while index < len(words) and words[index].startswith("-") and words[index] not in ("-m", "--"):
-        index += 2 if words[index] in ("--out", "--include", "--exclude") else 1
+        index += 2 if words[index] in ("--out", "--include", "--exclude", "--follow") else 1
     return words[:index], words[index:]
 
 
@@ -76,6 +77,7 @@ def main() -> None:
         "everyLine": options.every_line,
         "include": [os.path.abspath(path) for path in (*options.include, *program[:is_script])],
         "exclude": [os.path.abspath(path) for path in options.exclude],
+        "follow": [os.path.abspath(each) if os.path.exists(each) else each for each in options.follow],
     }
     os.environ[SETTINGS_VARIABLE] = json.dumps(settings)
     os.environ["PYTHONPATH"] = os.pathsep.join(

@@ -22,7 +22,7 @@ from .runtime import budgets, exits, imports, records
 from .runtime.process import child_recording
 from .runtime.signals import hold_back_handlers
 from .runtime.traits import known_frameworks
-from .runtime.usercode import UserCode, absolute, sources
+from .runtime.usercode import UserCode, record_texts_again
 from .runtime.workers import Workers
 from .ticks.finder import LoopFinder
 
@@ -110,13 +110,24 @@ def _start_debug(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_o
     debug_session = DebugSession(settings, ledgers, finder, partners)
 
 
+def _user_code(settings: Settings) -> UserCode:
+    """A scan names only the user's lines. A debugger must not stop for memory in code that it would not show."""
+    follow = () if settings["mode"] == "scan" else settings.get("follow", ())
+    models = settings["mode"] == "run" or settings.get("justMyCode") is False
+    return UserCode(settings.get("include", ()), settings.get("exclude", ()), follow, models)
+
+
 def start(settings: Settings) -> None:
     _open_records(settings)
     exits.run_at_any_exit()
     exits.register("A library may not have been measured", imports.look_again)
     hold_back_handlers()
     is_debugged, devices = settings["mode"] == "debug", Devices()
-    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
+    user_code = _user_code(settings)
+    if is_debugged:
+        from .modes.debug.scope import step_as_asked
+
+        step_as_asked(user_code)
     constant_types = follow_lines(user_code, runs_main_script=not is_debugged)
     torch.attach_from_the_start(devices, constant_types, settings["mode"] == "run" and bool(settings.get("everyLine")))
     _attach_other_frameworks(devices)
@@ -133,8 +144,7 @@ def start(settings: Settings) -> None:
 
     def start_in_forked_worker() -> None:
         _open_records(settings)
-        for file, text in sources.items():
-            records.write("source", file=absolute(file), text=text)
+        record_texts_again()
         start_mode()
 
     Workers(disown_parent, None if is_debugged else start_in_forked_worker)

@@ -73,7 +73,10 @@ async function setBreakpoint(client: DebugClient, { breakAt, recorder, launch }:
 async function drive(client: DebugClient, options: StepRunOptions): Promise<StepOutcome> {
   const { launch, breakAt, count, resume = "next" } = options;
   // The program is ended in mid-run, which would lose what it had buffered.
-  const args = { ...launch, env: { PYTHONUNBUFFERED: "1", ...launch.env }, console: "integratedTerminal" };
+  const env = { PYTHONUNBUFFERED: "1", ...launch.env };
+  // A breakpoint in a library asks for that file.
+  const follow = [...(launch.follow ?? []), breakAt.file];
+  const args = { ...launch, env, follow, console: "integratedTerminal" };
   await client.launch(args, async ({ exceptionBreakpointFilters = [] }) => {
     await setBreakpoint(client, options);
     const filters = exceptionBreakpointFilters.flatMap((each) => (each.default ? each.filter : []));

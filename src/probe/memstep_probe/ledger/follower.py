@@ -1,6 +1,6 @@
 """Says which of the user's lines has just run: every line while its mode can afford that, and then rare lines."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from threading import RLock, get_ident
 from types import CodeType, FrameType
@@ -97,6 +97,20 @@ class Follower:
             yield
         finally:
             self._is_deaf = was_deaf
+
+    def hear_aside(self, site: Site, frame: FrameType, measure: Callable[[Site, FrameType], bool]) -> None:
+        """For a library's site, at which the user's line goes on. `measure` returns whether it took the event."""
+        # With the lock, it is the probe that has called the library.
+        if self.is_held or self._is_deaf or self.lock._is_owned():  # type: ignore[attr-defined]
+            return
+        with self.lock:
+            self._is_busy = True
+            try:
+                is_taken = self.is_following and not self._is_deaf and measure(site, frame)
+            finally:
+                self._is_busy = False
+        for listener in self.site_passed.listeners if is_taken else ():
+            listener(site, frame)
 
     def _hear(self, site: Site, frame: FrameType) -> None:
         if self.is_held or self._is_deaf:

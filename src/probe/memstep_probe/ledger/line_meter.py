@@ -13,7 +13,7 @@ from ..lines.sites import Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
 from ..runtime.frames import CAN_BE_SUSPENDED, stack
-from ..runtime.usercode import Place, user_frames
+from ..runtime.usercode import Place, followed_frames, is_library, is_user, user_frames
 from . import threads
 from .devices import Devices
 from .line_peaks import LinePeaks
@@ -34,6 +34,17 @@ class Execution:
     called: list[int]
     spoiled: bool = False
     caused_a_stop: bool = False
+    lent: list[int] | None = None
+    """The part of `called` that is a library's lines' own. A line of the user's counts it as its own."""
+
+    @property
+    def in_library(self) -> bool:
+        return is_library(self.line.place[0])
+
+    def lend_to(self, caller: "Execution") -> None:
+        caller.lent = caller.lent or []
+        _add(caller.lent, self.own)
+        _add(caller.lent, self.lent or [])
 
 
 @dataclass(slots=True, eq=False)
@@ -164,7 +175,7 @@ class LineMeter:
         """A coroutine goes on together with those that await it."""
         known = {execution.frame_id for execution in executions}
         resumed: list[FrameType] = []
-        for each in user_frames(frame):
+        for each in user_frames(frame) if is_user(frame) else followed_frames(frame):
             if id(each) in known or (resumed and not each.f_code.co_flags & CAN_BE_SUSPENDED):
                 break
             resumed.append(each)
@@ -187,6 +198,10 @@ class LineMeter:
             _add(deltas, own)
         if executions and deltas:
             _add(executions[-1].called, deltas)
+        if executions and (own or execution.lent) and execution.in_library:
+            execution.lend_to(executions[-1])
+        elif execution.lent and not execution.in_library:
+            _add(own, execution.lent)
         self.changed.add(line)
         if execution.spoiled:
             line.sampled = True
@@ -256,6 +271,8 @@ class LineMeter:
                     if index:
                         _add(executions[index - 1].called, execution.own)
                         _add(executions[index - 1].called, execution.called)
+                        if execution.in_library:
+                            execution.lend_to(executions[index - 1])
                     del executions[index]
 
     def finish_all(self) -> None:

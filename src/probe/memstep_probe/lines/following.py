@@ -1,4 +1,4 @@
-"""Starts the events of the user's code, in the best way that this Python has."""
+"""Starts the events of followed code, in the best way that this Python has."""
 
 from collections.abc import Callable
 from types import FrameType

@@ -1,4 +1,4 @@
-"""Adds tripwires to the user's code as Python 3.10 and 3.11 load it, after any bytecode cache has been written."""
+"""Adds tripwires to followed code as Python 3.10 and 3.11 load it, after any bytecode cache has been written."""
 
 import os
 import runpy
@@ -13,9 +13,10 @@ from typing import Any
 from ..runtime import hooks, imports
 from ..runtime.garbage import no_automatic_collection
 from ..runtime.guard import guarded
-from ..runtime.usercode import UserCode, follows_top_level
+from ..runtime.usercode import UserCode
+from .choosing import choose
 from .plain_code import show_plain_code
-from .rewriting import Trigger, Tripwire, with_tripwires
+from .rewriting import Trigger, Tripwire, with_choice
 
 
 class Loader:
@@ -26,9 +27,10 @@ class Loader:
         found = [code]
 
         def rewrite() -> None:
-            if self._user_code.load(code.co_filename):
+            choice = choose(self._user_code, code)
+            if choice.code:
                 with no_automatic_collection():
-                    found.append(with_tripwires(code, follows_top_level(code.co_filename)))
+                    found.append(with_choice(code, choice))
 
         guarded(f"The lines of {code.co_filename} are not followed", rewrite)()
         return found[-1]

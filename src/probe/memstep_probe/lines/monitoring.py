@@ -10,7 +10,8 @@ from weakref import ref
 from ..runtime import hooks
 from ..runtime.frames import IS_FUNCTION
 from ..runtime.guard import door, drop_own_entries, guarded
-from ..runtime.usercode import UserCode, follows_top_level
+from ..runtime.usercode import UserCode
+from .choosing import choose
 from .points import has_sites, points_of
 from .sites import Point
 
@@ -20,7 +21,7 @@ _monitoring: Any = getattr(sys, "monitoring", None)
 IS_AVAILABLE = _monitoring is not None
 
 _expected: dict[int, tuple["ref[CodeType]", bool]] = {}
-"""By id, the code that lies in a user's module, and whether its top level is followed. Not what a compiler makes."""
+"""By id, the code that is to be followed, and whether its top level is followed. Not what a compiler makes."""
 _points: dict[int, dict[int, Point]] = {}
 
 
@@ -40,8 +41,10 @@ def _arm(reference: "ref[CodeType]") -> None:
 
 
 def _first_start(user_code: UserCode, code: CodeType) -> None:
-    if id(code) not in _expected and code.co_name == "<module>" and user_code.load(code.co_filename):
-        _expect(code, follows_top_level(code.co_filename))
+    if id(code) not in _expected and code.co_name == "<module>":
+        choice = choose(user_code, code)
+        for chosen in choice.code:
+            _expect(chosen, choice.follows_top_level)
     if id(code) not in _expected or id(code) in _points:
         return
     reference, is_followed = _expected[id(code)]

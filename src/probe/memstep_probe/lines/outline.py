@@ -5,7 +5,7 @@ from bisect import bisect_right
 from typing import Any, NamedTuple
 
 from ..runtime.garbage import no_automatic_collection
-from ..runtime.usercode import Place, parse_quietly, sources
+from ..runtime.usercode import Place, parse_quietly, text_of
 from .sites import Moment, Site
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -75,7 +75,7 @@ _outlines: dict[str, tuple[str, Outline]] = {}
 
 
 def outline_of(file: str) -> Outline:
-    text, known = sources[file], _outlines.get(file)
+    text, known = text_of(file), _outlines.get(file)
     if known is None or known[0] is not text:
         with no_automatic_collection():  # A tree's many nodes would set off several.
             known = _outlines[file] = text, Outline(file, text)

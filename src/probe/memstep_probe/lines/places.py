@@ -1,4 +1,4 @@
-"""Turns frames into places in the user's code."""
+"""Turns frames into places in followed code."""
 
 from types import FrameType
 
@@ -15,6 +15,7 @@ def place_of(frame: FrameType) -> Place:
 
 
 def innermost_place(frame: FrameType | None) -> Place | None:
+    """In the user's own code."""
     while frame is not None and frame.f_code.co_filename not in sources:
         frame = frame.f_back
     return frame and place_of(frame)

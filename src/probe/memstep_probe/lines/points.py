@@ -156,8 +156,11 @@ def has_sites(code: CodeType) -> bool:
 
 
 def points_of(code: CodeType) -> dict[int, Point]:
-    """By offset. `code` is plain, and its file is among `sources`."""
-    finder = _Finder(code, outline_of(code.co_filename))
+    """By offset. `code` is plain, and its file is followed."""
+    outline = outline_of(code.co_filename)
+    if not outline.headers:  # A library whose text is missing.
+        return {}
+    finder = _Finder(code, outline)
     finder.add_frame_moments()
     if code.co_name != "<lambda>":
         finder.add_statements()

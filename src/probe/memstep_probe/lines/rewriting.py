@@ -14,8 +14,9 @@ from typing import Any
 from ..runtime.frames import IS_FUNCTION
 from ..runtime.guard import door, drop_own_entries, guarded
 from ..runtime.tracing import resume_tracing, suspend_tracing, thread_state
-from ..runtime.usercode import sources
+from ..runtime.usercode import is_followed
 from .bytecode import encode, jumps_in, with_insertions
+from .choosing import Choice
 from .points import guarded_ranges, has_sites, past_bare_nops, points_of
 from .sites import Point
 
@@ -134,7 +135,7 @@ class Trigger:
             suspend_tracing(state)
             frame = sys._getframe(1)
             # torch.compile reads the attribute too, from its own frames, while it traces.
-            if wire is None or frame.f_code.co_filename not in sources:
+            if wire is None or not is_followed(frame.f_code.co_filename):
                 return
             if wire.point is None:
                 _connect_safely(frame.f_code)
@@ -174,3 +175,13 @@ def with_tripwires(code: CodeType, follows_top_level: bool) -> CodeType:
         co_names=(*code.co_names, "hex"),
         co_stacksize=code.co_stacksize + 1,
     )
+
+
+def with_choice(code: CodeType, choice: Choice) -> CodeType:
+    """`code` is a module's, or lies in one."""
+    if any(code is each for each in choice.code):
+        return with_tripwires(code, choice.follows_top_level)
+    if code.co_flags & IS_FUNCTION:
+        return code
+    constants = (with_choice(each, choice) if type(each) is CodeType else each for each in code.co_consts)
+    return code.replace(co_consts=tuple(constants))

@@ -1,4 +1,4 @@
-"""Sites, which are the moments in the user's code that can be heard, and those who listen to them."""
+"""Sites, which are the moments in followed code that can be heard, and those who listen to them."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -6,7 +6,7 @@ from types import FrameType
 
 from ..runtime import records
 from ..runtime.guard import is_the_programs
-from ..runtime.usercode import Place
+from ..runtime.usercode import Place, is_library
 
 
 class Moment(IntEnum):
@@ -23,38 +23,48 @@ LINE_MOMENTS = (Moment.LINE, Moment.ENTER, Moment.LEAVE)
 """Those at which the running line changes."""
 
 
+def _channel(moment: Moment, in_library: bool) -> int:
+    return 2 * moment + in_library
+
+
 class Site:
-    __slots__ = ("last_line", "line", "moment", "place")
+    __slots__ = ("channel", "last_line", "line", "moment", "place")
 
     def __init__(self, moment: Moment, place: Place, last_line: int) -> None:
         self.moment, self.place, self.line = moment, place, place[1]
         self.last_line = last_line
         """Of a loop's body."""
+        self.channel = _channel(moment, is_library(place[0]))
 
 
-_ears: list[tuple["Ear", ...]] = [()] * len(Moment)
+_ears: list[tuple["Ear", ...]] = [()] * (2 * len(Moment))
+"""By channel."""
 _asleep: dict[Site, list["Point"]] = {}
 
 
 class Ear:
     """One listener's hearing. A site that every ear has muted costs next to nothing."""
 
-    def __init__(self, listener: Callable[[Site, FrameType], None], *moments: Moment) -> None:
+    def __init__(
+        self, listener: Callable[[Site, FrameType], None], *moments: Moment, own: bool = True, libraries: bool = False
+    ) -> None:
+        """`own` and `libraries` say whose code it hears: the user's, or that of followed libraries."""
         self.listener = listener
         self.muted: set[Site] = set()
-        self._moments = moments
+        kinds = [False] * own + [True] * libraries
+        self._channels = {_channel(moment, in_library) for moment in moments for in_library in kinds}
 
     def open(self) -> None:
         """Hears all its sites from now on, muted ones too."""
         self.close()
         self.muted.clear()
-        for moment in self._moments:
-            _ears[moment] += (self,)
-        _wake([site for site in tuple(_asleep) if site.moment in self._moments])
+        for channel in self._channels:
+            _ears[channel] += (self,)
+        _wake([site for site in tuple(_asleep) if site.channel in self._channels])
 
     def close(self) -> None:
-        for moment in self._moments:
-            _ears[moment] = tuple(ear for ear in _ears[moment] if ear is not self)
+        for channel in self._channels:
+            _ears[channel] = tuple(ear for ear in _ears[channel] if ear is not self)
 
     def unmute(self, site: Site) -> None:
         self.muted.discard(site)
@@ -62,7 +72,7 @@ class Ear:
 
 
 def close_all_ears() -> None:
-    _ears[:] = [()] * len(Moment)
+    _ears[:] = [()] * len(_ears)
 
 
 def _wake(sites: list[Site]) -> None:
@@ -96,11 +106,11 @@ class Point:
         sites, is_heard = self.sites, False
         if self.excused and id(frame) in self.excused:
             self.excused.discard(id(frame))
-            is_heard = any(site not in ear.muted for site in sites for ear in _ears[site.moment])
+            is_heard = any(site not in ear.muted for site in sites for ear in _ears[site.channel])
             sites = self.sites_if_excused
         try:
             for site in sites:
-                for ear in _ears[site.moment]:
+                for ear in _ears[site.channel]:
                     if site not in ear.muted:
                         is_heard = True
                         ear.listener(site, frame)

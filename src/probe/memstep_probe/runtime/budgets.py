@@ -57,6 +57,7 @@ SAMPLES = _seconds(0.12, 0.005)
 # Beyond this, a line is sure of its first execution only. Libraries that pass for the user's code have thousands.
 EARLY_EXECUTIONS = _steps_and_time(1_000_000, 0.05)
 SAMPLES_WHILE_GROWING = _seconds(0, 0.015)
+LIBRARY_LINES = _steps_and_time(200_000, 0.005)
 LINE_PEAKS = _seconds(0.05, 0.002)
 
 # Which line allocated each block: in start-up and the first iterations, and then in windows.

@@ -113,13 +113,13 @@ MODEL_CALLS = Hook(
 
 MONITORING = Hook(
     "sys.monitoring, tools 4 and 5",
-    "Reports the lines of your own code.",
+    "Reports the lines of your own code, and of followed libraries.",
     _NEW_PYTHON,
     undo="Its events are turned off.",
 )
 LOADING = Hook(
     "importlib.machinery.SourceFileLoader.get_code, runpy.compile",
-    "Add a report before each statement of your own code. Files and bytecode caches keep the plain code.",
+    "Add a report before each followed statement. Files and bytecode caches keep the plain code.",
     _OLD_PYTHON,
     undo="The originals are put back. Code that has been loaded reports to nobody.",
 )
@@ -193,6 +193,9 @@ DEBUGGER_STOPS = Hook(
     "Measures at stops and resumes, hides the probe's frames, and drops the debugger's references to variables.",
     _DEBUGPY,
     "debug",
+)
+DEBUGGER_SCOPE = Hook(
+    "pydevd's filter of files", "Makes steps and breakpoints heed `include`, `exclude` and `follow`.", _DEBUGPY, "debug"
 )
 DEBUGGER_VIEWS = Hook(
     "pydevd's lists of frames and variables",

@@ -12,6 +12,8 @@ class Traits:
         """The name to show for each version that a recording notes, by the attribute that has it."""
 
     shows_model_calls = False
+    model_method: str | None = None
+    """The name of the method in which a model computes."""
 
     def rank_in_group(self) -> int | None:
         """None unless several processes work as one."""

@@ -1,4 +1,8 @@
-"""Tells the user's own files from the standard library, installed packages and the tools, and keeps their text."""
+"""Tells which files are the user's own and which are followed line by line, and keeps their text.
+
+The user's own are always followed. A library may be too, which gives its lines figures and nothing else: loops,
+holders, findings and edits look only at `sources`.
+"""
 
 import ast
 import os
@@ -25,6 +29,8 @@ Place = tuple[str, int]
 
 sources: dict[str, str] = {}
 """The text of each user file that has been loaded, by the name that its code objects carry."""
+_libraries: dict[str, str | None] = {}
+"""The same for the followed files of libraries. Most never run, so each is read when it first does."""
 _absolute_paths: dict[str, str] = {}
 _followed_at_import: dict[str, int] = {}
 
@@ -44,10 +50,36 @@ def _within(path: str, roots: Sequence[str]) -> bool:
     return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)
 
 
+def _paths_of(library: str) -> list[str]:
+    """`library` is an absolute path, or else the name of a package or module."""
+    stems = [os.path.join(folder, *library.split(".")) for folder in sys.path if library.replace(".", "").strip()]
+    candidates = [library] if os.path.isabs(library) else [stem + end for stem in stems for end in ("", ".py")]
+    found = [_canonical(path) for path in candidates if os.path.exists(path)]
+    if not found:
+        records.notice(
+            f"{library} cannot be followed: it is no file or folder, and no package of {sys.executable}. "
+            "Give a path, or a name as in an import statement."
+        )
+    return found
+
+
+def _read(file: str) -> str | None:
+    try:
+        with open(file, "rb") as stream:
+            return decode_source(stream.read())
+    except (OSError, SyntaxError, ValueError):
+        return None
+
+
 class UserCode:
-    def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+    def __init__(
+        self, include: Sequence[str] = (), exclude: Sequence[str] = (), follow: Sequence[str] = (), models: bool = False
+    ) -> None:
+        """`follow` names libraries to follow. With `models`, so is the code that runs a model in any other."""
         self._include = [_canonical(path) for path in include]
         self._exclude = [_canonical(path) for path in (*exclude, os.path.dirname(PROBE_FOLDER))]
+        self._follow = [path for library in follow for path in _paths_of(library)]
+        self._models, self._probe = models, [_canonical(PROBE_FOLDER)]
         console_scripts = os.path.join(sys.prefix, "Scripts" if os.name == "nt" else "bin")
         self._python = [_canonical(path) for path in (os.path.dirname(os.__file__), console_scripts)]
 
@@ -61,17 +93,69 @@ class UserCode:
 
     def load(self, file: str) -> bool:
         """Keeps and records the text of a file whose code is about to run. False if it is not the user's."""
-        if file not in self:
-            return False
-        try:
-            with open(file, "rb") as stream:
-                text = decode_source(stream.read())
-        except (OSError, SyntaxError, ValueError):
+        text = _read(file) if file in self else None
+        if text is None:
             return False
         if sources.get(file) != text:
             sources[file], _absolute_paths[file] = text, os.path.abspath(file)
             records.write("source", file=absolute(file), text=text)
         return True
+
+    def _is_installed(self, path: str) -> bool:
+        """The probe itself runs on the standard library, and so cannot follow it."""
+        is_pythons = _within(path, self._python) and _PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
+        return not (is_pythons or _within(path, self._probe))
+
+    def follows_whole(self, library: str) -> bool:
+        if not self._follow or library.startswith("<"):
+            return False
+        return _within(path := _canonical(library), self._follow) and self._is_installed(path)
+
+    def follows_models(self, library: str) -> bool:
+        if not self._models or library.startswith("<"):
+            return False
+        return not _within(path := _canonical(library), self._exclude) and self._is_installed(path)
+
+    def is_stepped(self, file: str) -> bool | None:
+        """Whether a debugger that keeps to the user's code is to stop there. None when no option names the file."""
+        if file.startswith("<"):
+            return None
+        path = _canonical(file)
+        if _within(path, self._follow):
+            return True
+        return False if _within(path, self._exclude) else _within(path, self._include) or None
+
+
+def follow_library(file: str) -> None:
+    _libraries[file], _absolute_paths[file] = None, os.path.abspath(file)
+
+
+def is_followed(file: str) -> bool:
+    return file in sources or file in _libraries
+
+
+def is_library(file: str) -> bool:
+    """Whether it is followed without being the user's."""
+    return file in _libraries and file not in sources
+
+
+def text_of(file: str) -> str:
+    """Of a followed file."""
+    if file in sources:
+        return sources[file]
+    text = _libraries[file]
+    if text is None:
+        text = _libraries[file] = _read(absolute(file)) or ""
+        if text:
+            records.write("source", file=absolute(file), text=text)
+    return text
+
+
+def record_texts_again() -> None:
+    """For a forked process, which has records of its own."""
+    for file, text in (_libraries | sources).items():
+        if text is not None:
+            records.write("source", file=absolute(file), text=text)
 
 
 def same_file(first: str, second: str) -> bool:
@@ -92,12 +176,14 @@ def absolute(file: str) -> str:
 
 
 def place_record(place: Place | None) -> Record | None:
-    return place and {"file": absolute(place[0]), "line": place[1]}
+    if place is None:
+        return None
+    return {"file": absolute(place[0]), "line": place[1], **({"library": True} if is_library(place[0]) else {})}
 
 
 @lru_cache(maxsize=4096)
 def source_line(place: Place) -> str:
-    return sources[place[0]].split("\n")[place[1] - 1]
+    return text_of(place[0]).split("\n")[place[1] - 1]
 
 
 def parse_quietly(text: str) -> ast.Module:
@@ -118,6 +204,10 @@ def is_user(frame: FrameType) -> bool:
 def user_frames(frame: FrameType | None) -> list[FrameType]:
     """From `frame` outwards."""
     return [each for each in stack(frame) if each.f_code.co_filename in sources]
+
+
+def followed_frames(frame: FrameType | None) -> list[FrameType]:
+    return [each for each in stack(frame) if is_followed(each.f_code.co_filename)]
 
 
 def is_user_module(name: object) -> bool:

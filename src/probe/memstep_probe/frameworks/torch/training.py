@@ -26,6 +26,7 @@ _VERSIONS = {
 
 class TorchTraits(Traits):
     shows_model_calls = True
+    model_method = "forward"
 
     def __init__(self) -> None:
         super().__init__("torch", _VERSIONS)

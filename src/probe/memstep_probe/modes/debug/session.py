@@ -38,7 +38,7 @@ class DebugSession:
         self._stopped_frames: list[FrameType] = []
         self._breaks = MemoryBreaks(partners, finder, ledgers, self._stopper)
         self._scan = PausedScan(partners, self._stopper)
-        self._returns = Ear(self._on_return, Moment.RETURN)
+        self._returns = Ear(self._on_return, Moment.RETURN, libraries=True)
         self._stopped_thread: int | None = None
         self._stepped_frame: int | None = None
         self._returns_to_library = False

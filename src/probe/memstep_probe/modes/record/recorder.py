@@ -17,9 +17,10 @@ from ...runtime.guard import guarded
 from ...runtime.records import Record
 from ...runtime.signals import all_signals_blocked
 from ...runtime.sizes import size_text
-from ...runtime.usercode import Place, is_user, place_record
+from ...runtime.usercode import Place, is_followed, place_record
 from ...ticks.finder import LoopFinder
 from ...ticks.loop import Loop, Work
+from .library_lines import LibraryLines
 from .sampling import Sampler
 from .timeline import Timeline
 from .windows import OriginWindows
@@ -49,6 +50,7 @@ class Recorder:
         self._peaks = LinePeaks(self._devices)
         self.meter = LineMeter(self._devices, self._peaks, only_waits)
         self._sampler = Sampler(self._follower, windows, every_line)
+        self._libraries = LibraryLines(self._follower, self.meter, lambda: self._sampler.measures_all)
         self._timeline = Timeline(self._devices)
         self._collected = CollectedBytes(self._devices, from_generation=1)  # The youngest is collected too often.
         self._platform = Platform(self._devices)
@@ -86,6 +88,7 @@ class Recorder:
         self._finder.stop()
 
     def _gap_began(self, hot_code: Container[int]) -> None:
+        self._libraries.end_sample()
         self.meter.abandon(lambda code: id(code) in hot_code)
         self._peaks.close()
         self._windows.close()
@@ -93,10 +96,12 @@ class Recorder:
     def _gap_ended(self) -> None:
         self.meter.skip(charge_callers=True)
         self._windows.open_if_wanted()
+        self._libraries.sample_if_affordable()
 
     def nudge(self) -> None:
         if self._finder.is_observed_by(self):
             self._sampler.nudge()
+            self._libraries.sample_if_affordable()
 
     def hold(self, frame: FrameType, cause: Record | None, is_step: bool) -> None:
         """The debugger has stopped the program."""
@@ -106,7 +111,7 @@ class Recorder:
             self._follower.is_held = True
             if self._follower.is_following and self._finder.is_observed_by(self):
                 self.meter.catch_up()
-                if cause is None and is_user(frame):
+                if cause is None and is_followed(frame.f_code.co_filename):
                     self.meter.finish_line_before(frame)
             else:
                 self.meter.skip(charge_callers=True)
@@ -150,6 +155,7 @@ class Recorder:
             self._peaks.close()
             self._windows.iteration_began(completed, floor_rose or self._timeline.is_nearly_full())
             self._sampler.iteration_began(completed, floor_rose)
+            self._libraries.sample_if_affordable()
             is_due = self._follower.is_following and completed >= self._detail_iteration * _DETAIL_SPACING
             if is_due or self._detail is not None:
                 self._detail = [] if is_due else None
@@ -159,7 +165,8 @@ class Recorder:
         self.iteration_began(frame)
 
     def _line_finished(self, execution: Execution, deltas: list[int]) -> None:
-        if self._detail is not None and len(self._detail) < _MAX_DETAIL_STEPS:
+        # A library model's many lines would leave no room for the user's.
+        if self._detail is not None and len(self._detail) < _MAX_DETAIL_STEPS and not execution.in_library:
             self._detail.append((execution.line.place, self.meter.levels))
 
     def _write_detail(self, steps: list[tuple[Place, list[int]]]) -> None:

@@ -30,7 +30,7 @@ class Sampler:
         self._early = Budget(EARLY_EXECUTIONS)
 
     @property
-    def _measures_all(self) -> bool:
+    def measures_all(self) -> bool:
         return self._every_line or self._windows.insists or bool(self._follower.site_passed.listeners)
 
     def events_owed(self, hits: int, after_gap: bool) -> int:
@@ -43,7 +43,7 @@ class Sampler:
         return _EVENTS_AFTER_A_RARE_LINE
 
     def goes_on(self) -> bool:
-        return self._measures_all or self.budget.allows()
+        return self.measures_all or self.budget.allows()
 
     def is_hot(self, hits: int) -> bool:
         return hits >= self._executions_always_measured
@@ -55,7 +55,7 @@ class Sampler:
     def iteration_began(self, iteration: int, floor_rose: bool) -> None:
         """Samples thin out as the run gets longer, which keeps its recording small."""
         waited = iteration - self._sampled_iteration
-        if self._measures_all or self._windows.is_wanted or (waited > iteration // 100 and self._usual.allows()):
+        if self.measures_all or self._windows.is_wanted or (waited > iteration // 100 and self._usual.allows()):
             self.budget = self._usual
         elif floor_rose and waited > iteration // 400 and self._while_growing.allows():
             self.budget = self._while_growing
@@ -72,6 +72,6 @@ class Sampler:
 
     def nudge(self) -> None:
         """From another thread, when no iteration has begun for a while: the next event starts a sample."""
-        if not self._follower.is_following and (self._measures_all or self._usual.allows()):
+        if not self._follower.is_following and (self.measures_all or self._usual.allows()):
             self.budget = self._usual
             self._follower.resume_at_next_event()
