@@ -19,6 +19,7 @@ import torch
 
 HERE = Path(__file__).resolve().parent
 LOOP = str(HERE / "timed_loop.py")
+TRAINER = str(HERE / "timed_trainer.py")
 GROUPS = ["run", "every-line", "peers"]
 
 
@@ -28,11 +29,15 @@ class Contender(NamedTuple):
     steps: int
     peer: str = ""
     rounds: int = 1
+    loop: str = LOOP
 
 
 def contenders(group: str, probe: str, steps: int, rounds: int) -> list[Contender]:
     if group == "run":
-        return [Contender("Memstep", [probe, "--out", "run.memstep", LOOP], steps, rounds=rounds)]
+        command = [probe, "--out", "run.memstep"]
+        own = Contender("Memstep", [*command, LOOP], steps, rounds=rounds)
+        trainer = Contender("Memstep, GPT-2 under the Trainer", [*command, TRAINER], steps, rounds=rounds, loop=TRAINER)
+        return [own, trainer] if importlib.util.find_spec("transformers") else [own]
     if group == "every-line":
         command = [probe, "--out", "run.memstep", "--every-line", LOOP]
         return [Contender("Memstep, every line", command, steps, rounds=rounds)]
@@ -51,7 +56,7 @@ def beside_the_plain_loop(contender: Contender) -> list[dict[str, str]]:
         arguments = [folder, str(contender.steps)]
         processes = [
             subprocess.Popen([sys.executable, *each], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-            for each in ([*contender.command, *arguments, contender.peer], [LOOP, *arguments])
+            for each in ([*contender.command, *arguments, contender.peer], [contender.loop, *arguments])
         ]
         try:
             outputs = [process.communicate(timeout=600)[0].decode() for process in processes]

@@ -11,6 +11,7 @@ import { button, element, setChoices, setText } from "../parts/dom";
 import { Figures } from "../parts/figures";
 import { SourceView, type Annotation } from "../parts/sourceView";
 import { IterationView, statementFigures } from "./iterationView";
+import { LibraryLinks } from "./libraryLinks";
 import { TimelineView } from "./timelineView";
 
 export interface RunIntents extends Intents {
@@ -39,6 +40,7 @@ export class RunView {
   });
   private readonly iteration = new IterationView((statement) => this.selectStatement(statement));
   private readonly figures = new Figures();
+  private readonly libraries = new LibraryLinks((place) => this.selectLine(place));
   private readonly absentSource = element("p", { class: "absent remark" });
   private readonly source = new SourceView((line) => this.selectLine({ file: this.fileChoice.value, line }));
   /** Those of the chosen device, oldest first. */
@@ -65,7 +67,7 @@ export class RunView {
       "section",
       { class: "run", "aria-label": "Run" },
       element("div", { class: "timeline" }, ...parts),
-      element("div", { class: "listing" }, this.fileChoice, this.absentSource, this.source.node),
+      element("div", { class: "listing" }, this.fileChoice, this.libraries.node, this.absentSource, this.source.node),
     );
   }
 
@@ -86,6 +88,7 @@ export class RunView {
     this.renderIteration(state);
     this.renderError(recording);
     this.renderFigures(state, recording.fromSnapshot);
+    this.libraries.render(this.totals);
     this.renderSource(recording, state.place);
   }
 
