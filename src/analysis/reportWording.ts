@@ -8,11 +8,13 @@ import type { Comparison } from "./comparing/comparison";
 import { lineDifferences, type LineDifference } from "./comparing/lineDifferences";
 import { deviceFigures, lineFigures, type DeviceFigures, type LineFigure } from "./deviceFigures";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
+import { libraryFiles } from "./libraryLines";
 import { deltaText, effectSize, hasNotablePeak } from "./lineEffect";
 import { isWorthShowing, LEAST_ON_THE_SIDE_BYTES } from "./lineHints";
 import { formatBytes, formatCount, formatDelta } from "./sizes";
 
 const LINES_SHOWN = 15;
+const LIBRARY_LINES_SHOWN = 10;
 
 export type Share = [label: string, bytes: number];
 
@@ -23,19 +25,21 @@ export function notableDevices(recording: Recording): DeviceFigures[] {
   return devices.some(isAccelerator) ? devices.filter(matters) : devices;
 }
 
-/** The lines that do most to each device's memory, in the order of the source. */
+/** The lines that do most to each device's memory, in the order of the source. Those of libraries come last. */
 export function notableLines(recording: Recording): (on: OnDevice) => LineFigure[] {
   const lines = lineFigures(recording);
   const hasAccelerator = lines.some(isAccelerator);
   const size = (line: LineFigure) => Math.max(effectSize(line.effect), line.effect.riseBytes ?? 0);
   const isShown = (line: LineFigure) =>
     recording.fromSnapshot ? size(line) >= 0.5 : isWorthShowing(line, line.effect, hasAccelerator);
-  return (on) =>
+  const libraries = libraryFiles(recording);
+  const largest = (on: OnDevice, inLibrary: boolean) =>
     lines
-      .filter((line) => sameDevice(line, on) && isShown(line))
+      .filter((line) => sameDevice(line, on) && isShown(line) && libraries.has(line.file) === inLibrary)
       .sort((a, b) => size(b) - size(a))
-      .slice(0, LINES_SHOWN)
+      .slice(0, inLibrary ? LIBRARY_LINES_SHOWN : LINES_SHOWN)
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+  return (on) => [...largest(on, false), ...largest(on, true)];
 }
 
 type Cells = [string, string, string];

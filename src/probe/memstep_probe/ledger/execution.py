@@ -1,9 +1,11 @@
 """One run of a statement, or what is left of one after `yield` or `await`."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from types import CodeType
 from typing import Any
 
+from ..runtime.usercode import is_library
 from .line_totals import Line, Phase
 
 
@@ -27,6 +29,12 @@ class Execution:
     rises_are_spoiled: bool = False
     caused_a_stop: bool = False
     has_ended: bool = False
+    of_libraries: list[int] | None = None
+    """The part of `deltas` that is the own of followed libraries' lines."""
+
+    @property
+    def in_library(self) -> bool:
+        return is_library(self.line.place[0])
 
     def widen(self, devices: int) -> None:
         missing = [0] * (devices - len(self.deltas))
@@ -49,3 +57,14 @@ class Execution:
         if called.deltas:
             self.add(called.deltas, called.rises, is_own=False)
             self.rises_are_spoiled |= called.rises_are_spoiled
+            if called.in_library:
+                self.of_libraries = _sum(self.of_libraries or [], called.own, called.of_libraries or [])
+
+    def adopt_what_libraries_did(self) -> None:
+        """Following a library leaves the figures of the user's lines as they would be without."""
+        if self.of_libraries and not self.in_library:
+            self.own = _sum(self.own, self.of_libraries)
+
+
+def _sum(*by_device: list[int]) -> list[int]:
+    return [sum(each) for each in zip_longest(*by_device, fillvalue=0)]

@@ -11,7 +11,7 @@ from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
 from ..runtime.frames import CAN_BE_SUSPENDED, stack
 from ..runtime.traits import gradients_are_off
-from ..runtime.usercode import Place, user_frames
+from ..runtime.usercode import Place, followed_frames, is_user, user_frames
 from . import threads
 from .devices import Devices
 from .execution import Execution
@@ -125,7 +125,7 @@ class LineMeter:
         """A coroutine goes on together with those that await it."""
         known = {execution.frame_id for execution in executions}
         resumed: list[FrameType] = []
-        for each in user_frames(frame):
+        for each in user_frames(frame) if is_user(frame) else followed_frames(frame):
             if id(each) in known or (resumed and not each.f_code.co_flags & CAN_BE_SUSPENDED):
                 break
             resumed.append(each)
@@ -144,6 +144,7 @@ class LineMeter:
     def _finish(self, executions: list[Execution]) -> None:
         execution = executions.pop()
         line, execution.has_ended = execution.line, True
+        execution.adopt_what_libraries_did()
         if executions:
             executions[-1].include(execution)
         self.changed.add(line)
