@@ -7,11 +7,12 @@ import { deviceFigures, type DeviceFigures } from "./deviceFigures";
 import { explainOutOfMemory } from "./outOfMemory";
 
 const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };
-const scanJson = (scan: ScanReport | null) => scan && { ...scan, oom: explained(scan.oom) };
+const scanJson = (scan: ScanReport | null) =>
+  scan && { ...scan, oom: explained(scan.oom), failure: scan.failure ?? null };
 const totalsJson = (figures: DeviceFigures | null) =>
   figures && { peakBytes: figures.peakBytes, growthBytes: figures.growthBytes };
 
-function ownJson({ kind, samples, lineTotals, scan, oom }: Recording): object | null {
+function ownJson({ kind, samples, lineTotals, scan, oom, failure }: Recording): object | null {
   switch (kind) {
     case "steps": {
       const steps = samples.flatMap(({ span, devices }) =>
@@ -20,7 +21,7 @@ function ownJson({ kind, samples, lineTotals, scan, oom }: Recording): object | 
       return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
     }
     case "run":
-      return { lines: [...lineTotals.values()], oom: explained(oom) };
+      return { lines: [...lineTotals.values()], oom: explained(oom), failure };
     case "scan":
       return scanJson(scan);
   }

@@ -1,4 +1,5 @@
 // Several processes' recordings as one. Their figures are told apart by rank, and never summed.
+import type { Failure } from "../model/failure";
 import { applyEntry, entriesOf, recordingOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport, Verdict } from "../model/scanReport";
 import { UserError } from "../model/userError";
@@ -41,8 +42,10 @@ function mergedScan(earlier: ScanReport | null, later: ScanReport): ScanReport {
   if (!earlier) return later;
   const worse = WORST_FIRST.indexOf(later.verdict) < WORST_FIRST.indexOf(earlier.verdict) ? later : earlier;
   const findings = [...earlier.findings, ...later.findings].sort((a, b) => b.bytesPerIteration - a.bytesPerIteration);
+  const failure = earlier.failure ?? later.failure;
   return {
     ...worse,
+    ...(failure && { failure }),
     findings,
     curves: [...earlier.curves, ...later.curves],
     notes: [...earlier.notes, ...later.notes],
@@ -95,6 +98,12 @@ function rankedEntry(entry: Entry, ranked: Ranked, whole: Recording): Entry | nu
   }
 }
 
+/** A launcher's own error has no line of the user's, and only reports a rank's. */
+function firstFailure(recordings: Recording[]): Failure | undefined {
+  const failures = recordings.flatMap(({ failure }) => failure ?? []);
+  return failures.find(({ file }) => file !== null) ?? failures[0];
+}
+
 export function mergeRecordings(recordings: Recording[]): Recording {
   const [first] = recordings;
   if (!first) throw new UserError("Name a recording to open.");
@@ -128,6 +137,8 @@ export function mergeRecordings(recordings: Recording[]): Recording {
       type: "notice",
       message: `${formatCount(ranOut)} ranks ran out of memory. The first is shown.`,
     });
-  if (recordings.every(({ ended }) => ended)) applyEntry(whole, { type: "end" });
+  // A launcher kills the other ranks when one fails, so their files have no end.
+  const failure = firstFailure(recordings);
+  if (failure || recordings.every(({ ended }) => ended)) applyEntry(whole, { type: "end", failure });
   return whole;
 }

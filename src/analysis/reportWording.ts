@@ -6,6 +6,7 @@ import type { Recording } from "../model/recording";
 import type { Finding, OutOfMemory } from "../model/scanReport";
 import type { Comparison, LineChange } from "./comparing/comparison";
 import { lineFigures, type LineFigure } from "./deviceFigures";
+import { failureRows } from "./failureWording";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
 import { formatBytes, formatDelta } from "./sizes";
 
@@ -90,7 +91,8 @@ export function platformText({ platform }: Recording): string {
 }
 
 /** A label, before, after and the change, for each device's peak and growth. */
-export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[][] {
+export function comparisonRows(comparison: Comparison): string[][] {
+  const { devices, ranOutOfMemory } = comparison;
   const rows = devices.flatMap(({ before, after, ...on }) => {
     const peaks = [before, after].map((side) => (side ? formatBytes(side.peakBytes) : "not used"));
     const [earlier, later] = [before?.growthBytes ?? null, after?.growthBytes ?? null];
@@ -100,6 +102,7 @@ export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[
       [`Growth on ${deviceLabel(on)}`, growthText(earlier), growthText(later), growthChange],
     ];
   });
+  rows.push(...failureRows(comparison));
   const ranOut = [ranOutOfMemory.before, ranOutOfMemory.after];
   return ranOut.includes(true) ? [...rows, ["Out of memory", ...ranOut.map((did) => (did ? "yes" : "no")), ""]] : rows;
 }

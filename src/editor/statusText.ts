@@ -1,3 +1,4 @@
+import { failureHeadline, failureTitle, failureToExplain } from "../analysis/failureWording";
 import { destination } from "../analysis/lineHints";
 import { latestIteration } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
@@ -17,6 +18,9 @@ export interface Status {
 export function statusOf(recording: Recording, hasRunOn: boolean): Status | null {
   const { scanProgress, scan, samples, timelines, oom } = recording;
   if (scanProgress) return { icon: "loading~spin", text: "Scanning", tooltip: scanProgress.message };
+  const failure = failureToExplain(recording);
+  if (failure && failure.kind !== "interrupt")
+    return { icon: "error", text: failureTitle(failure), tooltip: failureHeadline(failure) };
   const stop = samples.at(-1);
   const levels = timelines.flatMap(({ device, rank, points }) =>
     points.slice(-1).map(({ allocatedBytes }) => ({ device, rank, allocatedBytes })),

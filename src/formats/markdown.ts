@@ -1,6 +1,7 @@
 // A recording or a comparison, short enough for a bug report.
 import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
 import { deviceFigures } from "../analysis/deviceFigures";
+import { failureExplanation, failureLinks, failureTitle, failureToExplain } from "../analysis/failureWording";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
@@ -8,6 +9,7 @@ import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import type { Breach } from "../model/breach";
 import { deviceLabel } from "../model/device";
+import { placeOf, type Failure } from "../model/failure";
 import { placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Finding, OutOfMemory, ScanReport } from "../model/scanReport";
@@ -48,6 +50,20 @@ function outOfMemoryBlocks(oom: OutOfMemory, recording: Recording): string[] {
     list(remedies.map(({ advice, savesBytes }) => `${prose(advice)} (saves up to ${formatBytes(savesBytes)})`)),
     oom.figures ? sharesTable(wording.shares(oom.figures.roles, oom.figures.parts)) : "",
     table(["Held by", "Allocated at", "Size"], 2, holders),
+  ];
+}
+
+function failureBlocks(failure: Failure, recording: Recording): string[] {
+  const quote = (place: Place | null) => (place ? withSource(place, recording) : "");
+  const links = failureLinks(failure).map(({ label, text, place }) =>
+    [capitalised(label), code(text ?? ""), text && place && "at", quote(place)].filter(Boolean).join(" "),
+  );
+  return [
+    `### ${failure.kind === "interrupt" ? "" : "Failed: "}${prose(failureTitle(failure))}`,
+    code(failure.message),
+    quote(placeOf(failure)),
+    list(links),
+    prose(failureExplanation(failure) ?? ""),
   ];
 }
 
@@ -94,9 +110,11 @@ export function markdownReport(original: Recording, breaches: Breach[] = []): st
   const recording = withoutHomeFolders(original, hide);
   const { scan, inventory, caughtOoms, notices } = recording;
   const oom = wording.fatalOutOfMemory(recording);
+  const failure = failureToExplain(recording);
   return document([
     `## Memstep: ${code(recording.program)}`,
     prose(wording.platformText(recording)),
+    ...(failure ? failureBlocks(failure, recording) : []),
     ...breaches.map(({ message }) => `**Failed:** ${prose(hide(message))}`),
     ...(oom ? outOfMemoryBlocks(oom, recording) : []),
     ...(scan ? scanBlocks(scan, recording) : []),

@@ -1,5 +1,6 @@
 // SARIF 2.1.0, which code scanning services and editors show on the lines that it names.
 import { isAbsolute, relative, sep } from "node:path";
+import { failureLines, failurePlace, failureToExplain } from "../analysis/failureWording";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import { fatalOutOfMemory } from "../analysis/reportWording";
 import { risingFloor } from "../analysis/risingFloor";
@@ -19,6 +20,8 @@ const RULES = {
   "peak-limit": ["error", "The peak of memory passed its limit"],
   "growth-limit": ["error", "The growth of memory passed its limit"],
   "rising-floor": ["warning", "Memory between iterations rises, which a scan can explain"],
+  failure: ["error", "The program ended in an exception, a signal or an exit code other than 0"],
+  interrupted: ["warning", "The program was interrupted"],
 } as const;
 
 interface Result {
@@ -38,10 +41,18 @@ function outOfMemoryResult(rule: Result["rule"], oom: OutOfMemory): Result {
   return { rule, message: `${outOfMemoryHeadline(oom)}. ${explainOutOfMemory(oom).explanation}`, place: oom };
 }
 
+function failureResults(recording: Recording): Result[] {
+  const failure = failureToExplain(recording);
+  if (!failure) return [];
+  const rule = failure.kind === "interrupt" ? "interrupted" : "failure";
+  return [{ rule, message: failureLines(failure).join("\n"), place: failurePlace(failure, recording) }];
+}
+
 function resultsOf(recording: Recording, breaches: Breach[]): Result[] {
   const { scan, caughtOoms, timelines, loop } = recording;
   const oom = fatalOutOfMemory(recording);
   const results = [
+    ...failureResults(recording),
     ...(oom ? [outOfMemoryResult("out-of-memory", oom)] : []),
     ...(scan?.findings.map((finding) => findingResult(finding, scan)) ?? []),
     ...breaches.map(({ kind, message, place }): Result => ({ rule: `${kind}-limit`, message, place })),

@@ -1,4 +1,5 @@
 import { lineKey, sameDevice } from "./device";
+import type { Failure } from "./failure";
 import type { Inventory, Peak } from "./inventory";
 import type { Place } from "./place";
 import { addThinning, MAX_ITERATION_DETAILS, MAX_MARKS, MAX_TIMELINE_POINTS, thinTimeline } from "./run";
@@ -102,6 +103,8 @@ export interface Recording {
   /** Set while a scan runs. */
   scanProgress: ScanProgress | null;
   scan: ScanReport | null;
+  /** What ended a run early. A scan has it in its report. */
+  failure: Failure | null;
   ended: boolean;
 }
 
@@ -127,7 +130,7 @@ export type Entry =
   | { type: "notice"; message: string }
   | { type: "scanProgress"; progress: ScanProgress | null }
   | { type: "scan"; report: ScanReport }
-  | { type: "end" };
+  | { type: "end"; failure?: Failure };
 
 export function emptyRecording(kind: RecordingKind = "steps", program = ""): Recording {
   return {
@@ -150,6 +153,7 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
     notices: [],
     scanProgress: null,
     scan: null,
+    failure: null,
     ended: false,
   };
 }
@@ -224,6 +228,7 @@ export function applyEntry(recording: Recording, entry: Entry): void {
       break;
     case "end":
       recording.ended = true;
+      recording.failure ??= entry.failure ?? null;
       recording.scanProgress = null;
       break;
   }
@@ -257,6 +262,6 @@ export function entriesOf(recording: Recording): Entry[] {
   if (recording.oom) entries.push({ type: "outOfMemory", oom: recording.oom });
   if (recording.scanProgress) entries.push({ type: "scanProgress", progress: recording.scanProgress });
   if (recording.scan) entries.push({ type: "scan", report: recording.scan });
-  if (recording.ended) entries.push({ type: "end" });
+  if (recording.ended) entries.push({ type: "end", ...(recording.failure && { failure: recording.failure }) });
   return entries;
 }

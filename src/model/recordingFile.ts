@@ -1,5 +1,6 @@
 // A recording on disk has one entry a line, so a file that is cut off is whole up to its last line.
 import * as z from "zod/mini";
+import { FAILURE_KINDS, RELATIONS } from "./failure";
 import { PARTS, ROLES } from "./inventory";
 import { entriesOf, FORMAT_VERSION, type Entry, type Recording } from "./recording";
 import { UserError } from "./userError";
@@ -89,6 +90,20 @@ const oom = z.object({
   largest: z.array(z.object({ bytes: number, holder: maybeText, allocatedAt: z.nullable(place) })),
   figures: z.optional(figures),
 });
+const placedError = {
+  type: text,
+  message: text,
+  file: maybeText,
+  line: z.nullable(at.line),
+  rank: z.optional(number),
+};
+const failure = z.object({
+  kind: z.enum(FAILURE_KINDS),
+  ...placedError,
+  exitCode: z.optional(number),
+  callers: z.array(place),
+  related: z.array(z.object({ relation: z.enum(RELATIONS), ...placedError })),
+});
 const finding = z.object({
   kind: z.enum(["leak", "cycle"]),
   ...onDevice,
@@ -113,6 +128,7 @@ const report = z.object({
   findings: z.array(finding),
   notes: z.array(note),
   oom: z.nullable(oom),
+  failure: z.optional(failure),
   curves: z.array(z.object({ ...onDevice, points: z.array(z.object({ iteration: number, allocatedBytes: number })) })),
   epochsEnded: number,
   validationRan: flag,
@@ -179,7 +195,7 @@ const entry = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notice"), message: text }),
   z.object({ type: z.literal("scanProgress"), progress: z.nullable(progress) }),
   z.object({ type: z.literal("scan"), report }),
-  z.object({ type: z.literal("end") }),
+  z.object({ type: z.literal("end"), failure: z.optional(failure) }),
 ]);
 
 const ENTRY_TYPES = new Set<string>(entry.def.options.flatMap((option) => option.shape.type.def.values));

@@ -1,3 +1,4 @@
+import type { Failure } from "./failure";
 import type { ProgramEnd } from "./launch";
 import type { Parts, Role } from "./inventory";
 import type { Place } from "./place";
@@ -91,6 +92,8 @@ export interface ScanReport {
   findings: Finding[];
   notes: Note[];
   oom: OutOfMemory | null;
+  /** What ended the program before the scan was over. */
+  failure?: Failure;
   curves: Curve[];
   epochsEnded: number;
   validationRan: boolean;

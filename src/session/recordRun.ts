@@ -31,5 +31,11 @@ export async function recordRun(run: {
       entries.onRecord(record, pid);
     },
   });
-  return { ...program, exited: program.exited.finally(() => recorder.add({ type: "end" })) };
+  const exited = program.exited.then((exit) => {
+    const { failure } = exit;
+    if (failure) sources.recordFailure(failure, resolved.program);
+    recorder.add({ type: "end", ...(failure && { failure }) });
+    return exit;
+  });
+  return { ...program, exited };
 }

@@ -1,6 +1,7 @@
 import { hasSeenEnough, scanReport, type ScanState } from "../analysis/scan/verdict";
 import { findingHeadline } from "../analysis/scan/wording";
 import { formatCount } from "../analysis/sizes";
+import type { Failure } from "../model/failure";
 import { placeLabel } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
 import { wasCutShort, type Evidence } from "../model/scanEvidence";
@@ -67,7 +68,8 @@ export class ScanMonitor {
     this.stop("cancelled");
   }
 
-  finish(failure: string | null): ScanReport {
+  finish(failure: Failure | null, script?: string): ScanReport {
+    if (failure) this.sources.recordFailure(failure, script);
     Object.assign(this.state, { finished: true, failure });
     this.recorder.add({ type: "scanProgress", progress: null });
     const report = this.record(scanReport(this.whole()));

@@ -27,10 +27,6 @@ export interface ScanRunOptions {
   onStart?(program: Program): void;
 }
 
-function failureOf({ code, signal }: Exit): string | null {
-  return signal ? `was ended by ${signal}` : code ? `exited with code ${code}` : null;
-}
-
 /** Ends a program whose scan is over, once it has held still or has had its time to exit. */
 async function endScannedProgram(program: Program, held: HeldProcesses, end: ProgramEnd): Promise<void> {
   const { tree, exited } = program;
@@ -91,7 +87,7 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
   if (!exit && !options.keepRunning) await endScannedProgram(program, held, end);
   // What has outlived a first process that ended by itself. A held one would wait for ever.
   if (held.isAnyCutShort && !options.keepRunning) await endTree(program.tree, end);
-  const report = monitor.finish(exit && !endedByUs ? failureOf(exit) : null);
+  const report = monitor.finish(exit && !endedByUs ? exit.failure : null, resolved.program);
   recorder.add({ type: "end" });
   return { report, exited: program.exited };
 }

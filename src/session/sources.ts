@@ -1,5 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { version } from "../../package.json";
+import { placesOf, type Failure } from "../model/failure";
 import { sourceLines, type Place } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
 import { UserError } from "../model/userError";
@@ -45,6 +46,12 @@ export class Sources {
       const versions = { ...record.platform.versions, Memstep: version };
       this.recorder.add({ ...record, platform: { ...record.platform, versions } });
     }
+  }
+
+  /** A failure with no line is shown at the top of the script, which for a command is the first file that it loaded. */
+  recordFailure(failure: Failure, script = [...this.loadedText.keys()][0]): void {
+    for (const { file } of placesOf(failure)) this.record(file);
+    if (failure.file === null && script !== undefined) this.record(script);
   }
 
   record(file: string): void {

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { checkLimits, type Limits, type LimitsResult } from "../analysis/comparing/limits";
+import { failurePhrase } from "../analysis/failureWording";
 import { inert } from "../formats/terminalText";
 import type { Recording } from "../model/recording";
 import { parseSize, type TypedSize } from "../model/typedSize";
@@ -51,6 +52,7 @@ export function readLimits({ maxPeak, maxGrowth, baseline, tolerance }: LimitOpt
   if (earlier?.kind === "scan")
     throw new UserError("A scan does not see the peak, so it is no baseline. Record one with memstep run --out.");
   if (earlier && !earlier.ended) remark("The baseline has no end, so it may lack its peak.");
+  if (earlier?.failure) remark(`The baseline ${failurePhrase(earlier.failure)}, so it may lack its peak.`);
   return { maxPeak, maxGrowthBytes: maxGrowth, baseline: earlier, tolerance };
 }
 

@@ -1,7 +1,9 @@
+import { failureToExplain } from "../analysis/failureWording";
 import { platformText } from "../analysis/reportWording";
 import { inert } from "../formats/terminalText";
 import type { Recording } from "../model/recording";
 import { accountBlocks } from "./accountText";
+import { failureText } from "./failureText";
 import { deviceBlocks } from "./runText";
 import { scanText } from "./scanText";
 import { stepRow } from "./stepsText";
@@ -15,6 +17,9 @@ export function resultText(recording: Recording, paint: Paint): string {
   ];
   const texts = blocks.map((rows) => rows.join("\n"));
   if (recording.scan) texts.push(scanText(recording.scan, recording, paint));
+  // Last, where the eye falls when a command ends.
+  const failure = failureToExplain(recording);
+  if (failure) texts.push(failureText(failure, recording, paint));
   return texts.join("\n\n") || (recording.kind === "run" ? "No tensor memory was allocated." : "");
 }
 

@@ -34,7 +34,7 @@ function findingRows(finding: Finding, report: ScanReport, recording: Recording,
 
 export function scanText(report: ScanReport, recording: Recording, paint: Paint): string {
   const blocks = report.findings.map((finding) => findingRows(finding, report, recording, paint));
-  if (!blocks.length && !report.oom)
+  if (!blocks.length && !report.oom && !report.failure)
     blocks.push([paint(report.verdict === "clean" ? "green" : "yellow", `${verdictHeadline(report)}.`)]);
   for (const { message, file, line, fix } of report.notes) {
     const where = file && line ? [row("at", withSource({ file, line }, recording), paint)] : [];

@@ -1,5 +1,6 @@
 import { compareRecordings } from "../analysis/comparing/comparison";
 import type { Comparison, DeviceChange, FindingChange, LineChange } from "../analysis/comparing/comparison";
+import { failureRows } from "../analysis/failureWording";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { deviceLabel } from "../model/device";
 import { fileName, type Place } from "../model/place";
@@ -62,7 +63,7 @@ export class CompareView {
     setText(this.title, `${fileName(after.program)}, against ${baseline.name || fileName(before.program)}`);
     setChoices(this.deviceChoice, comparison.devices.map(deviceLabel), label);
     const unlike = this.renderChart(device, isNewPair);
-    const rows = [...figureRows(comparison, device), ...platformRows(before, after)];
+    const rows = [...figureRows(comparison, device), ...failureRows(comparison), ...platformRows(before, after)];
     fill(this.summary, table(["", ...FIGURE_HEADINGS], rows, "stacks"), caveats([...unlike, ...comparison.caveats]));
     if (this.findingsChanged(before, after.scan)) this.renderFindings(comparison.findings, before, after);
     this.renderLines(comparison.lines.filter((line) => deviceLabel(line) === label));

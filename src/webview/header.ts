@@ -1,3 +1,4 @@
+import { failureOf } from "../analysis/failureWording";
 import { fileName } from "../model/place";
 import type { Recording } from "../model/recording";
 import { Choice } from "./parts/choice";
@@ -75,7 +76,10 @@ export class Header {
     this.node.hidden = program === "";
     this.title.title = program;
     setText(this.title, fileName(program));
-    setText(this.status, statusText(recording, state));
+    const failure = failureOf(recording);
+    const failed = failure !== null && failure.kind !== "interrupt";
+    setText(this.status, failed ? "failed" : failure ? "ended early" : statusText(recording, state));
+    this.status.toggleAttribute("data-failed", failed);
     this.tabs.render(state.tab, state.tabs);
     stop.hidden = ended || !(kind === "run" || state.fromFile);
     setText(stop, state.fromFile ? "Stop Following" : "Stop Program");

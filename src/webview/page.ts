@@ -5,6 +5,7 @@ import { applyEntry, emptyRecording, recordingOf, type Entry, type Recording } f
 import type { ScanReport } from "../model/scanReport";
 import { CompareView } from "./compareView";
 import { emptyState, waitingText } from "./emptyStates";
+import { FailureView } from "./failureView";
 import { actionButton, Header } from "./header";
 import { initialState, type Host, type Intents, type ViewState } from "./host";
 import { memorySections, MemoryView } from "./memory/memoryView";
@@ -45,6 +46,7 @@ export class Page {
   );
   private readonly waiting = element("p", { class: "waiting", hidden: "" });
   private readonly empty = emptyState(this.post);
+  private readonly failure = new FailureView((place) => this.open(place));
   private readonly peek = new SourcePeek();
   private readonly platform = new PlatformView();
   private readonly intents: Intents = {
@@ -80,7 +82,7 @@ export class Page {
     private readonly host: Host | null,
   ) {
     this.state = { ...initialState(""), ...host?.getState() };
-    const above = [this.header.node, this.notices, this.warning, this.empty, this.waiting];
+    const above = [this.header.node, this.failure.node, this.notices, this.warning, this.empty, this.waiting];
     fill(root, ...above, this.main, this.peek.node, this.platform.node);
   }
 
@@ -192,10 +194,11 @@ export class Page {
     const tab = tabs.includes(this.state.tab) ? this.state.tab : tabs[0];
 
     this.header.render(recording, { tab, tabs, fromFile, readOnly, paused: this.questions.paused });
+    this.failure.render(recording);
     this.platform.render(recording);
     if (this.noticesChanged(...notices)) fill(this.notices, ...notices.map((notice) => element("li", {}, notice)));
     this.empty.hidden = program !== "" || readOnly;
-    this.waiting.hidden = !this.empty.hidden || tab !== undefined;
+    this.waiting.hidden = !this.empty.hidden || tab !== undefined || !this.failure.node.hidden;
     setText(this.waiting, waitingText(recording, readOnly));
 
     const showsFloor = (tab === "steps" || tab === "run" || tab === "ranks") && !scanProgress;

@@ -67,7 +67,7 @@ test("a list that the epoch's end will clear is no leak to a scan that ends befo
 
 const inconclusive: [string, () => string, RegExp][] = [
   ["too few iterations", () => endlessTraining(LEAK, "range(3)"), /too few.*at least 8/],
-  ["a crash", () => endlessTraining("assert step < 15"), /exited with code 1/],
+  ["a crash", () => endlessTraining("assert step < 15"), /failed with AssertionError at train\.py:\d+/],
   ["no PyTorch", () => writeScript("for _ in range(20):\n    pass\n"), /No loop over tensors/],
 ];
 for (const [name, script, summary] of inconclusive) {

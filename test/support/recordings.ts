@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { join } from "node:path";
 import { readSnapshot } from "../../src/formats/snapshot/snapshotReader";
+import { FAILURE_KINDS, RELATIONS, type Failure } from "../../src/model/failure";
 import { PARTS, ROLES } from "../../src/model/inventory";
 import { recordingOf, type Entry, type Recording } from "../../src/model/recording";
 import type { Finding, ScanReport } from "../../src/model/scanReport";
@@ -51,6 +52,16 @@ const tensor = optionally(
     allocatedAt: maybe(place),
   }),
   { viewedBytes: bytes },
+);
+const placedError = { type: text, message: text, file: maybe(text), line: maybe(at.line) };
+const failure = optionally(
+  record({
+    kind: fc.constantFrom(...FAILURE_KINDS),
+    ...placedError,
+    callers: few(place),
+    related: few(record({ relation: fc.constantFrom(...RELATIONS), ...placedError })),
+  }),
+  { rank: fc.nat(3), exitCode: fc.nat(255) },
 );
 const changes = maybe(record({ born: few(bytes), freed: few(tensor) }));
 const oom = optionally(
@@ -212,9 +223,20 @@ export const anyRecording: fc.Arbitrary<Recording> = fc
   .tuple(
     entryOf("start"),
     fc.array(fc.oneof(...inner.map(entryOf)), { maxLength: 30, size: "max" }),
-    fc.array(entryOf("end"), { maxLength: 1 }),
+    fc.array(optionally(entryOf("end"), { failure }), { maxLength: 1 }),
   )
   .map(([start, entries, end]) => recordingOf([start, ...entries, ...end]));
+
+export const madeUpFailure: Failure = {
+  kind: "exception",
+  type: "ValueError",
+  message: "bad batch",
+  file: "/job/train.py",
+  line: 2,
+  exitCode: 1,
+  callers: [],
+  related: [],
+};
 
 interface Run {
   file?: string;

@@ -5,6 +5,7 @@ import { basename, dirname } from "node:path";
 import { describe, test } from "node:test";
 import { scanReport, type ScanState } from "../../src/analysis/scan/verdict";
 import { evidenceFile, readEvidence } from "../support/evidence";
+import { madeUpFailure } from "../support/recordings";
 import { CASE_FOLDERS, casesIn, checkReport } from "../support/scanCases";
 
 const ENDED = { oom: null, finished: true, toldBecause: null, failure: null, namedLoop: false };
@@ -24,7 +25,8 @@ for (const [group, folder] of Object.entries(CASE_FOLDERS)) {
 
     test("a program's failure takes away a clean verdict, and leaves a finding", () => {
       for (const { file, verdict } of cases) {
-        const report = reportOf(file, { failure: "exited with code 1" });
+        const report = reportOf(file, { failure: madeUpFailure });
+        assert.doesNotMatch(JSON.stringify([report.summary, report.notes]), /Let the loop run|for longer/, file);
         assert.equal(report.verdict, verdict === "clean" ? "inconclusive" : verdict, file);
       }
     });

@@ -1,9 +1,11 @@
 // Two recordings side by side.
 import { isAccelerator, lineKey, onDevice, sameDevice, type OnDevice } from "../../model/device";
+import type { Failure } from "../../model/failure";
 import { samePlace, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import type { Finding } from "../../model/scanReport";
 import { deviceFigures, fullestDevice, lineFigures, type DeviceFigures, type LineFigure } from "../deviceFigures";
+import { failureOf, failurePhrase } from "../failureWording";
 import { sourceAt } from "../sourceText";
 import { placeMatcher, type Files, type MatchedPlace } from "./placeMatching";
 
@@ -40,6 +42,7 @@ export interface Comparison {
   /** Per iteration, on the device that grows most. Null where too few iterations were seen. */
   growthBytes: Pair<number | null>;
   ranOutOfMemory: Pair<boolean>;
+  failure: Pair<Failure | null>;
   devices: DeviceChange[];
   /** Every measured line, with the largest change first. */
   lines: LineChange[];
@@ -153,6 +156,11 @@ function findingChanges(before: Finding[], after: Finding[], match: Matcher): Fi
   ];
 }
 
+function failureCaveats(which: string, recording: Recording): string[] {
+  const failure = failureOf(recording);
+  return failure ? [`The ${which} run ${failurePhrase(failure)}, so its figures end there.`] : [];
+}
+
 function caveatsOf(before: Recording, after: Recording): string[] {
   const both = [before, after];
   const caveats: [boolean, string][] = [
@@ -166,13 +174,17 @@ function caveatsOf(before: Recording, after: Recording): string[] {
     ],
     [!before.scan !== !after.scan, "Only one of the runs was scanned, so findings are not compared."],
     [
-      !!before.scan && after.scan?.verdict === "inconclusive",
-      "The later scan was inconclusive, so it does not show that any finding is fixed.",
+      !!before.scan && !mayShowFixes(after),
+      `The later scan was ${after.scan?.failure ? "cut short" : "inconclusive"}, so it does not show that any finding is fixed.`,
     ],
     [!before.ended, "The earlier recording has no end, so it may lack the peak."],
     [!after.ended, "The later recording has no end, so it may lack the peak."],
   ];
   return caveats.flatMap(([applies, caveat]) => (applies ? caveat : []));
+}
+
+function mayShowFixes({ scan }: Recording): boolean {
+  return scan?.verdict !== "inconclusive" && !scan?.failure;
 }
 
 export function compareRecordings(earlier: Recording, later: Recording): Comparison {
@@ -188,9 +200,10 @@ export function compareRecordings(earlier: Recording, later: Recording): Compari
       return known.length ? Math.max(...known) : null;
     }),
     ranOutOfMemory: pair(({ recording }) => Boolean(recording.oom ?? recording.scan?.oom)),
+    failure: pair(({ recording }) => failureOf(recording)),
     devices: deviceChanges(before, after, match),
     lines: lineChanges(before, after, match),
-    findings: findings.filter(({ status }) => status !== "fixed" || later.scan?.verdict !== "inconclusive"),
-    caveats: caveatsOf(earlier, later),
+    findings: findings.filter(({ status }) => status !== "fixed" || mayShowFixes(later)),
+    caveats: [...failureCaveats("earlier", earlier), ...failureCaveats("later", later), ...caveatsOf(earlier, later)],
   };
 }

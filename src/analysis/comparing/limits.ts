@@ -5,6 +5,7 @@ import { placeLabel, type Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import type { TypedSize } from "../../model/typedSize";
 import { deviceFigures, mainDevices, type DeviceFigures } from "../deviceFigures";
+import { failureOf, failurePhrase } from "../failureWording";
 import { formatBytes, formatCount } from "../sizes";
 import { sourceAt } from "../sourceText";
 import { growthPlace, peakPlace } from "./blame";
@@ -59,9 +60,10 @@ function baselineLimits(before: DeviceFigures | null | undefined, tolerance: Typ
   ];
 }
 
-function whyUnchecked({ kind, bytes, baselineBytes }: Limit, on: DeviceFigures): string {
+function whyUnchecked({ kind, bytes, baselineBytes }: Limit, on: DeviceFigures, failed: boolean): string {
   const what = `The ${kind} on ${deviceLabel(on)} was not checked`;
-  if (bytes !== null) return `${what}: that takes 8 iterations of a training loop.`;
+  if (bytes !== null)
+    return `${what}: ${failed ? "the program ended too early" : "that takes 8 iterations of a training loop"}.`;
   if (baselineBytes === undefined) return `${what}: its capacity is unknown, so give a size and not a share.`;
   return `${what} against the baseline, which ${kind === "peak" ? "did not use that device" : "has too few iterations"}.`;
 }
@@ -98,6 +100,8 @@ export function checkLimits(recording: Recording, limits: Limits): LimitsResult 
   if (!maxPeak && maxGrowthBytes === undefined && !baseline) return result;
   const devices = mainDevices(deviceFigures(recording));
   if (!devices.length) result.unchecked.push("No limit was checked: the program allocated no tensor memory.");
+  const failure = failureOf(recording);
+  if (failure) result.unchecked.push(`The program ${failurePhrase(failure)}, so the rest of its run was not checked.`);
   const comparison = baseline && compareRecordings(baseline, recording);
   for (const on of devices) {
     const before = comparison?.devices.find((each) => sameDevice(each, on))?.before;
@@ -107,7 +111,7 @@ export function checkLimits(recording: Recording, limits: Limits): LimitsResult 
     ]) {
       const { kind, bytes: limitBytes } = limit;
       const actualBytes = kind === "peak" ? on.peakBytes : on.growthBytes;
-      if (limitBytes === null || actualBytes === null) result.unchecked.push(whyUnchecked(limit, on));
+      if (limitBytes === null || actualBytes === null) result.unchecked.push(whyUnchecked(limit, on, failure !== null));
       else if (actualBytes > limitBytes) {
         const [place, lead] = blame(limit, on, recording, comparison);
         const line =

@@ -10,7 +10,7 @@ import { floorRise, highest, lowest, thirds, valueAt, type Window } from "./tren
 const LEAST_OUTSIDE_STEP_BYTES = 4 << 20;
 const LEAST_WORKLOAD_FACTOR = 1.25;
 
-export function plateauNote({ holder, trend, device, lines }: Growth): Note {
+export function plateauNote({ holder, trend, device, lines }: Growth, failed: boolean): Note {
   const place = holder?.keptAt ?? lines[0]?.place;
   const subject = holder?.growing ?? `Memory on ${device.device}`;
   if (holder?.bound) {
@@ -24,7 +24,7 @@ export function plateauNote({ holder, trend, device, lines }: Growth): Note {
   const message =
     trend.kind === "levelled" && !trend.slowing
       ? `${subject} grew until iteration ${formatCount(trend.at)}, and has been level since.`
-      : `${subject} grows only now and then, as a cache does while it fills. Scan for longer to be sure.`;
+      : `${subject} grows only now and then, as a cache does while it fills.${failed ? "" : " Scan for longer to be sure."}`;
   return { kind: "plateau", message, ...place };
 }
 

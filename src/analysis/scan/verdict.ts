@@ -1,6 +1,8 @@
+import type { Failure } from "../../model/failure";
 import { placeLabel } from "../../model/place";
 import type { Evidence } from "../../model/scanEvidence";
 import type { Finding, Note, OutOfMemory, ScanReport } from "../../model/scanReport";
+import { failurePhrase } from "../failureWording";
 import { counted, formatBytes } from "../sizes";
 import { cycleFinding, leakFinding } from "./findings";
 import { growthByHolder, type Growth } from "./leaks";
@@ -18,8 +20,7 @@ export interface ScanState {
   finished: boolean;
   /** Why the probe was told to stop. */
   toldBecause: "cancelled" | "outlastedEpoch" | null;
-  /** How the program failed, as in "exited with code 1". */
-  failure: string | null;
+  failure: Failure | null;
   namedLoop: boolean;
 }
 
@@ -32,7 +33,7 @@ interface Judgement {
   outlastedEpoch: boolean;
 }
 
-function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string | null {
+function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[], failed: boolean): string | null {
   if (!evidence.devices.length) return "The program used no memory that Memstep can count.";
   if (evidence.unreadable.length && !leaks.length) {
     return `The memory of ${evidence.unreadable.join(", ")} could not be read. Update Memstep, or scan on the CPU.`;
@@ -50,12 +51,14 @@ function doubtAbout(evidence: Evidence, window: Window, leaks: Growth[]): string
   const resets = leaks.map((leak) => leak.holder?.resetAt);
   const cutShort = evidence.ending !== "programEnded" && evidence.ending !== "loopEnded";
   if (cutShort && evidence.epochsEnded === 0 && resets[0] && resets.every(Boolean)) {
-    return `${leaks[0]?.holder?.growing} grows, but ${placeLabel(resets[0])} may empty it when the epoch ends. Scan for longer, or to the end.`;
+    const next = failed ? "" : " Scan for longer, or to the end.";
+    return `${leaks[0]?.holder?.growing} grows, but ${placeLabel(resets[0])} may empty it when the epoch ends.${next}`;
   }
   return null;
 }
 
-function judge(evidence: Evidence, dying: boolean): Judgement {
+/** A program that `failed` could not have run for longer, so that is never the advice. */
+function judge(evidence: Evidence, dying: boolean, failed: boolean): Judgement {
   const from =
     dying && evidence.checkedAt - evidence.settledAt < LEAST_ITERATIONS ? evidence.watchedFrom + 1 : evidence.settledAt;
   const window: Window = {
@@ -65,7 +68,9 @@ function judge(evidence: Evidence, dying: boolean): Judgement {
     dying: from !== evidence.settledAt,
   };
   if (window.to - window.from < LEAST_ITERATIONS && !window.dying) {
-    const doubt = `That is too few to tell a leak from a warm-up. Let the loop run at least ${evidence.settledAt + LEAST_ITERATIONS + 1} iterations.`;
+    const doubt = failed
+      ? "That was too early to tell whether it leaks."
+      : `That is too few to tell a leak from a warm-up. Let the loop run at least ${evidence.settledAt + LEAST_ITERATIONS + 1} iterations.`;
     return { evidence, findings: [], notes: [], doubt, outlastedEpoch: false };
   }
   const growths = growthByHolder(evidence, window);
@@ -76,11 +81,11 @@ function judge(evidence: Evidence, dying: boolean): Judgement {
     ...leaks.map((leak) => leakFinding(leak, evidence, rateOn(leak))),
     ...evidence.devices.flatMap((device) => cycleFinding(device, evidence, window) ?? []),
   ];
-  const notes = growths.filter((growth) => !leaks.includes(growth)).map(plateauNote);
+  const notes = growths.filter((growth) => !leaks.includes(growth)).map((growth) => plateauNote(growth, failed));
   // A leak makes other things grow with it.
   if (!leaks.length) notes.push(...evidence.devices.flatMap((device) => workloadNote(device, window) ?? []));
   if (!findings.length) notes.push(...outsideNotes(evidence, window).filter((note) => note.file || !notes.length));
-  const doubt = dying ? null : doubtAbout(evidence, window, leaks);
+  const doubt = dying ? null : doubtAbout(evidence, window, leaks, failed);
   const ends = evidence.outerPassEnds;
   // A fast program can afford more epochs, which show a leak in validation beside the first one.
   const seenEnough = ends.length >= 4 || (ends.length >= 1 && evidence.seconds > 5);
@@ -99,12 +104,12 @@ const ranksOf = (judged: Judgement[]) =>
   [...new Set(judged.map((each) => each.evidence.rank))].sort((a, b) => (a ?? -1) - (b ?? -1));
 
 /** Every loop that trains. Without one, each rank's last that ran long enough, of those that do the most telling work. */
-function judgeLoops({ evidence, oom }: ScanState): Judgement[] {
+function judgeLoops({ evidence, oom, failure }: ScanState): Judgement[] {
   const candidates = evidence.filter((each) => each.ending !== "replaced");
   const best = Math.max(...candidates.map((each) => WORK_ORDER.indexOf(each.work)));
   const judged = candidates
     .filter((each) => each.work === WORK_ORDER[best])
-    .map((each) => judge(each, oom !== null && each.ending === "programEnded"));
+    .map((each) => judge(each, oom !== null && each.ending === "programEnded", failure !== null));
   if (WORK_ORDER[best] === "training") return judged;
   return ranksOf(judged).flatMap((rank) => {
     const own = judged.filter((each) => each.evidence.rank === rank);
@@ -139,21 +144,25 @@ function endingSentence(evidence: Evidence, state: ScanState): string {
   const { ending } = evidence.ending === "told" && !toldBecause ? (limited ?? evidence) : evidence;
   if (!finished) return "The scan goes on.";
   if (oom) return "The program ran out of memory.";
+  if (failure) return `The program ${failurePhrase(failure)}.`;
   if (ending === "time") return "The time budget ran out.";
   if (ending === "iterations") return "It ended at the number of iterations that was asked for.";
   if (toldBecause === "cancelled") return "The scan was cancelled.";
   if (ending === "told" && toldBecause) return "The growth outlasted an epoch's end.";
-  return failure
-    ? `The program ${failure}.`
-    : ending === "told"
-      ? "The program was paused."
-      : "The program ran to its end.";
+  return ending === "told" ? "The program was paused." : "The program ran to its end.";
+}
+
+function nextAfter({ failure, oom }: ScanState): string | null {
+  if (!failure || oom) return null;
+  return failure.kind === "exception" || failure.kind === "exit" ? "Correct that, and scan again." : null;
 }
 
 function withoutLoop(state: ScanState): string {
   if (state.oom) return "The program ran out of memory before a loop had run.";
+  if (state.failure) {
+    return `The program ${failurePhrase(state.failure)} before a training loop began. ${nextAfter(state) ?? ""}`.trim();
+  }
   if (state.toldBecause === "cancelled") return "The scan was cancelled before a training loop began.";
-  if (state.failure) return `The program ${state.failure} before a training loop began. Correct that, and scan again.`;
   return state.namedLoop
     ? "That loop never ran with PyTorch or another framework loaded. Name the line of its for, while or def."
     : 'No loop over tensors was found. If there is one, name it with --loop FILE:LINE or "Scan This Loop".';
@@ -178,7 +187,7 @@ export function scanReport(state: ScanState): ScanReport {
   const weight = (each: Judgement) => (each.findings.length && !each.doubt ? 2 : Number(each.findings.length > 0));
   const ranked = judged.toSorted((a, b) => weight(b) - weight(a) || b.evidence.started - a.evidence.started);
   const main = ranked[0];
-  const common = { provisional: !state.finished, oom: state.oom };
+  const common = { provisional: !state.finished, oom: state.oom, ...(state.failure && { failure: state.failure }) };
   if (!main) {
     const nothing = {
       loop: null,
@@ -213,7 +222,13 @@ export function scanReport(state: ScanState): ScanReport {
       .flatMap((each) => curvesOf(each.evidence)),
     epochsEnded,
     validationRan,
-    summary: [saw, ...rankSentences(judged), endingSentence(evidence, state), state.oom ? null : doubt]
+    summary: [
+      saw,
+      ...rankSentences(judged),
+      endingSentence(evidence, state),
+      state.oom ? null : doubt,
+      nextAfter(state),
+    ]
       .filter(Boolean)
       .join(" "),
   };

@@ -1,5 +1,6 @@
 import { placeLabel } from "../../model/place";
 import type { Finding, OutOfMemory, ScanReport } from "../../model/scanReport";
+import { failureVerdict } from "../failureWording";
 import { formatBytes, formatCount } from "../sizes";
 
 export function findingHeadline(finding: Finding, report: ScanReport): string {
@@ -12,7 +13,7 @@ export function findingHeadline(finding: Finding, report: ScanReport): string {
   );
 }
 
-export function verdictHeadline({ verdict, findings }: ScanReport): string {
+export function verdictHeadline({ verdict, findings, failure }: ScanReport): string {
   switch (verdict) {
     case "leak":
       return findings.length > 1 ? `${findings.length} leaks found` : "Leak found";
@@ -21,7 +22,7 @@ export function verdictHeadline({ verdict, findings }: ScanReport): string {
     case "clean":
       return "No leak found";
     case "inconclusive":
-      return "Inconclusive";
+      return failure ? failureVerdict(failure) : "Inconclusive";
     case "oom":
       return "Out of memory";
   }

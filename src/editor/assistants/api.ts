@@ -88,7 +88,16 @@ function targetOf({ program, module, configuration: name, args }: ScanRequest): 
   return { folder, configuration: { type: DEBUG_TYPE, request: "launch", name: "Scan", program: file, module, args } };
 }
 
-function scanResult({ verdict, summary, loop, iterations, findings, notes, oom }: ScanReport): ScanResult {
+function scanResult({ verdict, summary, loop, iterations, findings, notes, oom, failure }: ScanReport): ScanResult {
   const explained = oom && { ...oom, cause: explainOutOfMemory(oom).explanation };
-  return structuredClone({ verdict, summary, loop, iterations, findings, notes, oom: explained });
+  return structuredClone({
+    verdict,
+    summary,
+    loop,
+    iterations,
+    findings,
+    notes,
+    oom: explained,
+    failure: failure ?? null,
+  });
 }

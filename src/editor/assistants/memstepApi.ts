@@ -42,6 +42,8 @@ export interface ScanResult {
   findings: Finding[];
   notes: (Partial<Place> & { kind: string; message: string })[];
   oom: (Place & { device: string; requestedBytes: number | null; allocatedBytes: number; cause: string }) | null;
+  /** The exception or signal that ended the program, at the innermost line of the user's own. */
+  failure: { type: string; message: string; file: string | null; line: number | null } | null;
 }
 
 export interface LineTotal extends Place {

@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
+import { failureHeadline } from "../../analysis/failureWording";
 import { inert } from "../../formats/terminalText";
+import { placeOf, type Failure } from "../../model/failure";
 import type { Launch } from "../../model/launch";
 import { commandLine } from "./plainLaunch";
 
@@ -42,6 +44,13 @@ export class ProgramTerminal implements vscode.Disposable {
   /** Writes a line of Memstep's own, dimmed to set it apart. */
   remark(text: string): void {
     this.write(`\x1b[2m${inert(text)}\x1b[0m\n`);
+  }
+
+  /** With the whole path, of which the terminal makes a link. */
+  explain(failure: Failure): void {
+    const place = placeOf(failure);
+    this.write(`\x1b[${failure.kind === "interrupt" ? 33 : 31}m${inert(failureHeadline(failure))}\x1b[0m\n`);
+    if (place) this.remark(`  at ${place.file}:${place.line}`);
   }
 
   dispose(): void {

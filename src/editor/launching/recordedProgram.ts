@@ -27,6 +27,8 @@ export class RecordedProgram {
       .then((outcome) => {
         this.running = false;
         this.terminal.remark(outcome);
+        const { failure } = this.recorder.recording;
+        if (failure) this.terminal.explain(failure);
       });
   }
 

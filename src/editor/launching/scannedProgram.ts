@@ -35,6 +35,7 @@ export class ScannedProgram {
     const { report } = await run;
     this.scanned = true;
     this.terminal.remark(report.summary);
+    if (report.failure) this.terminal.explain(report.failure);
     if (request.options.keepRunning && this.running) this.terminal.remark("The program runs on. Ctrl+C here ends it.");
     // Someone who closed the terminal or pressed Ctrl+C does not want the program left running.
     if (this.interruption.signal.aborted && !request.signal.aborted) this.termination.abort();

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
+import { failureHeadline } from "../../analysis/failureWording";
 import { mapLines } from "../../analysis/lineMapping";
 import { findingHeadline, SCAN_CAUTION, verdictHeadline } from "../../analysis/scan/wording";
 import type { ProgramEnd } from "../../model/launch";
@@ -224,7 +225,8 @@ export class Scans {
 
   private async announce(report: ScanReport): Promise<void> {
     const [finding] = report.findings;
-    const headline = finding ? findingHeadline(finding, report) : verdictHeadline(report);
+    const outcome = report.failure && !report.oom ? failureHeadline(report.failure) : verdictHeadline(report);
+    const headline = finding ? findingHeadline(finding, report) : outcome;
     if (await vscode.window.showInformationMessage(labelText(headline), "Show Panel")) this.services.panel.show();
   }
 

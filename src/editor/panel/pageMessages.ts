@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { failureOf } from "../../analysis/failureWording";
+import { placesOf } from "../../model/failure";
 import type { Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import { PAGE_ACTIONS, RECORDING_ACTIONS, type PageMessage } from "../../webview/protocol";
@@ -38,6 +40,7 @@ function namesFile(recording: Recording, file: string): boolean {
     ...[loop, scan?.loop, ...errors, ...lineTotals.values(), ...peaks.map(({ place }) => place)],
     ...(scan?.findings ?? []).flatMap((finding) => [...finding.allocatedAt, finding.keptAt, finding.fix?.edit]),
     ...(scan?.notes ?? []).flatMap((note) => [note, note.fix?.edit]),
+    ...placesOf(failureOf(recording)),
     ...allocations.map(({ allocatedAt }) => allocatedAt),
   ];
   return places.some((each) => each?.file === file);

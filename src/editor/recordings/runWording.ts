@@ -1,4 +1,5 @@
 import { deviceFigures, fullestDevice } from "../../analysis/deviceFigures";
+import { failureTitle, failureToExplain } from "../../analysis/failureWording";
 import { latestIteration } from "../../analysis/runPosition";
 import { verdictHeadline } from "../../analysis/scan/wording";
 import { counted, formatBytes } from "../../analysis/sizes";
@@ -6,8 +7,9 @@ import { deviceLabel } from "../../model/device";
 import { fileName } from "../../model/place";
 import type { Recording } from "../../model/recording";
 
-export function hasMeasurements({ samples, timelines, lineTotals, scan, oom, inventory }: Recording): boolean {
-  return samples.length + timelines.length + lineTotals.size > 0 || Boolean(scan ?? oom ?? inventory);
+export function hasMeasurements(recording: Recording): boolean {
+  const { samples, timelines, lineTotals, scan, oom, inventory, failure } = recording;
+  return samples.length + timelines.length + lineTotals.size > 0 || Boolean(scan ?? oom ?? inventory ?? failure);
 }
 
 /** `train-20260131-142501`: a file's name on any system, without its ending. */
@@ -24,12 +26,14 @@ export function runOutcome(recording: Recording): string {
   const { kind, samples, scan, oom } = recording;
   const iterations = scan?.iterations ?? latestIteration(recording);
   const fullest = fullestDevice(deviceFigures(recording));
+  const failure = failureToExplain(recording);
   const parts = [
     { steps: "Debugged", run: "Recorded", scan: "Scanned" }[kind],
     samples.length > 0 && counted(samples.length, "stop"),
     iterations > 0 && counted(iterations, "iteration"),
     fullest && `peak ${formatBytes(fullest.peakBytes)} ${deviceLabel(fullest)}`,
-    oom ? "Out of memory" : scan && verdictHeadline(scan),
+    oom ? "Out of memory" : scan && (!failure || scan.findings.length > 0) && verdictHeadline(scan),
+    failure && failureTitle(failure),
   ];
   return parts.filter(Boolean).join(" · ");
 }

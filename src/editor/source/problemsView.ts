@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { sourceLines, type Place } from "../../model/place";
 import { touches, type ShownRecording } from "../shownRecording";
 import { codeRange, mappedPath, type DocumentLines } from "./documentLines";
+import { failureProblems } from "./failureProblems";
 import { outOfMemoryProblem, problemsOf, type Problem } from "./scanProblems";
 
 const SEVERITIES = {
@@ -10,7 +11,7 @@ const SEVERITIES = {
   information: vscode.DiagnosticSeverity.Information,
 };
 
-/** Keeps the shown findings and out-of-memory error in the Problems view, at their lines as they now stand. */
+/** Keeps the shown findings, and what ended the program, in the Problems view, at their lines as they now stand. */
 export class ProblemsView implements vscode.Disposable {
   private readonly collection = vscode.languages.createDiagnosticCollection("memstep");
   private readonly subscriptions: vscode.Disposable;
@@ -22,7 +23,7 @@ export class ProblemsView implements vscode.Disposable {
     const onDocument = (document: vscode.TextDocument) => lines.recordedFile(document) && this.publish();
     this.subscriptions = vscode.Disposable.from(
       this.collection,
-      shown.onChange((change) => touches(change, "start", "source", "scan", "outOfMemory") && this.publish()),
+      shown.onChange((change) => touches(change, "start", "source", "scan", "outOfMemory", "end") && this.publish()),
       vscode.workspace.onDidOpenTextDocument(onDocument),
       vscode.workspace.onDidChangeTextDocument(({ document }) => onDocument(document)),
     );
@@ -36,6 +37,7 @@ export class ProblemsView implements vscode.Disposable {
   private publish(): void {
     const { scan, oom } = this.shown.recording;
     const problems = [...(oom && !scan?.oom ? [outOfMemoryProblem(oom)] : []), ...(scan ? problemsOf(scan) : [])];
+    problems.push(...failureProblems(this.shown.recording));
     const entries = problems.flatMap((problem): [vscode.Uri, vscode.Diagnostic[]][] => {
       const location = this.locate(problem.place);
       return location ? [[location.uri, [this.diagnostic(problem, location.range)]]] : [];

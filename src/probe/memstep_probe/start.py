@@ -19,6 +19,7 @@ from .lines.following import follow_lines
 from .lines.sites import close_all_ears
 from .modes.inspect.out_of_memory import OutOfMemoryWatcher
 from .runtime import budgets, exits, imports, records
+from .runtime.failures.ending import Ending
 from .runtime.process import child_recording
 from .runtime.signals import hold_back_handlers
 from .runtime.traits import known_frameworks
@@ -41,7 +42,7 @@ def _hide_from_children(settings: Settings) -> None:
         os.environ["PYTHONPATH"] = settings["userPythonPath"]
 
 
-def _open_records(settings: Settings) -> None:
+def _open_records(settings: Settings, ending: Ending) -> None:
     """A child process stays silent unless it trains: most are data loaders or helpers."""
     is_first = "runStarted" not in settings
     settings.setdefault("runStarted", time.time())
@@ -51,7 +52,7 @@ def _open_records(settings: Settings) -> None:
         return
     records.write_to(settings["out"], not is_first, partial(child_recording, settings["out"], settings["runStarted"]))
     records.write("start", version=FORMAT_VERSION, kind="run", program=settings["program"])
-    exits.register("The end of the recording is lost", partial(records.write, "end"))
+    exits.register("The end of the recording is lost", ending.write_end)
 
 
 def _attach_other_frameworks(devices: Devices) -> None:
@@ -111,12 +112,14 @@ def _start_debug(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_o
 
 
 def start(settings: Settings) -> None:
-    _open_records(settings)
+    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
+    ending = Ending(user_code)
+    _open_records(settings, ending)
+    ending.watch(settings.get("folder"))
     exits.run_at_any_exit()
     exits.register("A library may not have been measured", imports.look_again)
     hold_back_handlers()
     is_debugged, devices = settings["mode"] == "debug", Devices()
-    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
     constant_types = follow_lines(user_code, runs_main_script=not is_debugged)
     torch.attach_from_the_start(devices, constant_types, settings["mode"] == "run" and bool(settings.get("everyLine")))
     _attach_other_frameworks(devices)
@@ -132,7 +135,8 @@ def start(settings: Settings) -> None:
         devices.forked()
 
     def start_in_forked_worker() -> None:
-        _open_records(settings)
+        _open_records(settings, ending)
+        ending.watch(settings.get("folder"))
         for file, text in sources.items():
             records.write("source", file=absolute(file), text=text)
         start_mode()

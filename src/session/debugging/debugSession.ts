@@ -13,6 +13,7 @@ import type { ScanOptions, ScanReport } from "../../model/scanReport";
 import { parseLimits } from "../../model/typedSize";
 import { UserError } from "../../model/userError";
 import { commandExpression, pythonSampler, type RunUntil } from "../../samplers/python";
+import { Endings } from "../endings";
 import { killAround } from "../launch/endTree";
 import { ProcessTree } from "../launch/processTree";
 import { atMost, onAbort, signalGroup } from "../launch/processes";
@@ -45,7 +46,8 @@ export class DebugSession implements Inspector {
   private programPid: number | undefined;
   private hasConnected = false;
   private terminated = false;
-  private failure: string | null = null;
+  private exitCode: number | undefined;
+  private readonly endings = new Endings();
   private monitor: ScanMonitor | undefined;
   private readonly awaitingStop: (() => void)[] = [];
   private disposal: Promise<void> | undefined;
@@ -83,6 +85,7 @@ export class DebugSession implements Inspector {
   /** Scans from the present stop, passing over breakpoints, and leaves the program stopped between two iterations. */
   async scan(options: ScanOptions, signal: AbortSignal): Promise<ScanReport> {
     const { proxy, folder, threadId } = this.paused();
+    const pid = this.programPid;
     folder.unsay("stop");
     await proxy.evaluate(commandExpression({ scan: probeScanOptions(options) }));
     const monitor = new ScanMonitor(options, this.options.recorder, this.sources, () => folder.tell("stop"));
@@ -97,7 +100,8 @@ export class DebugSession implements Inspector {
     await stopped;
     folder.drain();
     this.monitor = undefined;
-    return monitor.finish(this.failure);
+    const exit = this.exitCode === undefined ? undefined : { code: this.exitCode, signal: null };
+    return monitor.finish(this.endings.failure(folder.path, pid, exit));
   }
 
   /** Works while the program runs too. `{}` clears them. */
@@ -224,6 +228,7 @@ export class DebugSession implements Inspector {
 
   private onProbeRecord(record: ProbeRecord, pid: number): void {
     this.sources.onRecord(record);
+    this.endings.onRecord(record, pid);
     this.runEntries.onRecord(record, pid);
     this.monitor?.onRecord(record, pid);
     if (record.type === "exit") this.running?.proxy.programEnded(record.devices);
@@ -233,8 +238,7 @@ export class DebugSession implements Inspector {
     if (event.event === "process") this.programPid = (event as DebugProtocol.ProcessEvent).body.systemProcessId;
     if (event.event === "exited" || event.event === "terminated") this.running?.folder.drain();
     if (event.event === "exited") {
-      const { exitCode } = (event as DebugProtocol.ExitedEvent).body;
-      if (exitCode) this.failure = `exited with code ${exitCode}`;
+      this.exitCode = (event as DebugProtocol.ExitedEvent).body.exitCode;
       this.endProgram();
     }
     if (event.event === "initialized") this.hasConnected = true;
@@ -256,7 +260,8 @@ export class DebugSession implements Inspector {
 
   private failStart(): void {
     if (this.hasConnected) return;
-    this.running?.proxy.adapter.close(`The program ${this.failure ?? "ended"} before the debugger had connected.`);
+    const ended = this.exitCode ? `exited with code ${this.exitCode}` : "ended";
+    this.running?.proxy.adapter.close(`The program ${ended} before the debugger had connected.`);
   }
 
   /** A program that is stuck in native code outlives its adapter, and workers outlive a program that crashed. */

@@ -2,9 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { delimiter, dirname } from "node:path";
+import type { Failure } from "../../model/failure";
 import type { Launch, ProgramEnd } from "../../model/launch";
 import type { ProbeRecord } from "../../model/probeRecords";
 import { UserError } from "../../model/userError";
+import { Endings, type ExitStatus } from "../endings";
 import { ProbeFolder } from "../probeFolder";
 import { realPath } from "../sources";
 import { splitWords } from "./commandLine";
@@ -16,10 +18,8 @@ import type { ResolvedLaunch } from "./resolveLaunch";
 
 export type Output = "inherit" | ((text: string) => void);
 
-export interface Exit {
-  /** As a shell gives it: 128 and the number for a signal. */
-  code: number;
-  signal: NodeJS.Signals | null;
+export interface Exit extends ExitStatus {
+  failure: Failure | null;
 }
 
 export interface ProgramOptions {
@@ -61,7 +61,11 @@ function commandLine(launch: Launch, resolved: ResolvedLaunch): string[] {
 export async function startProgram(options: ProgramOptions): Promise<Program> {
   const { distDir, launch, resolved, output } = options;
   const [command = "", ...args] = commandLine(launch, resolved);
-  const folder = new ProbeFolder(distDir, (record, pid) => options.onRecord(record, pid));
+  const endings = new Endings();
+  const folder = new ProbeFolder(distDir, (record, pid) => {
+    endings.onRecord(record, pid);
+    options.onRecord(record, pid);
+  });
   const env = { ...resolved.env, ...folder.environment(launch, resolved, options.probeSettings) };
   if (launch.command && launch.python)
     env[pathVariable(env)] = dirname(resolved.python[0]) + delimiter + env[pathVariable(env)];
@@ -91,8 +95,12 @@ export async function startProgram(options: ProgramOptions): Promise<Program> {
     if (ending) await ending;
     else if (signal) tree.signalGroup("SIGKILL"); // Its workers would wait for it for ever.
     await atMost(500, closed);
+    folder.drain();
+    const status = { code: code ?? 128 + (signal ? constants.signals[signal] : 0), signal };
+    const failure = endings.failure(folder.path, child.pid, status);
     folder.close();
-    return { code: code ?? 128 + (signal ? constants.signals[signal] : 0), signal };
+    // Whatever it took to end the program, that was the user's wish.
+    return { ...status, failure: failure && ending ? { ...failure, kind: "interrupt" } : failure };
   });
   return {
     folder,

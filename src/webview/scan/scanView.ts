@@ -38,6 +38,7 @@ export class ScanView {
     this.shown = scan;
     this.verdict.dataset.verdict = scan?.verdict ?? "";
     this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
+    this.verdict.toggleAttribute("data-failed", !!scan?.failure && scan.failure.kind !== "interrupt");
     setText(this.verdict, scan ? verdictHeadline(scan) : "");
     setText(this.summary, scan?.summary ?? "");
     fill(this.cards, ...(scan ? new Cards(recording, this.intents).ofScan(scan, previous) : []));

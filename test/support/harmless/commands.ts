@@ -56,6 +56,6 @@ export async function underScan(each: Case, cwd: string): Promise<Outcome> {
     return { stdout, stderr, code: null };
   }
   // The command's own code is its verdict.
-  const [, code = 0, signal] = /program (?:exited with code (\d+)|was ended by (\w+))/.exec(json.summary) ?? [];
-  return { stdout, stderr, code: signal ?? Number(code) };
+  const { kind, type, exitCode = 0 } = json.failure ?? {};
+  return { stdout, stderr, code: kind === "signal" ? type : exitCode };
 }

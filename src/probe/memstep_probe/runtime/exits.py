@@ -6,9 +6,13 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from . import hooks
+from .events import Event
 from .guard import guarded
 
 _actions: list[Callable[[], None]] = []
+error_ends_process: Event[BaseException] = Event()
+"""For an error that Python will not leave in `sys.last_value` in time: a worker's, or one at which a debugger stops."""
+hard_exit_called: Event[int] = Event()
 
 
 def register(what_is_lost: str, action: Callable[[], None]) -> None:
@@ -27,6 +31,7 @@ def forget() -> None:
 
 def _exit(plain: Callable[[int], NoReturn], status: int) -> NoReturn:
     try:
+        hard_exit_called(status)
         run()
     finally:
         plain(status)

@@ -40,6 +40,10 @@ class Traits:
     def is_out_of_memory(self, error: BaseException) -> bool:
         return False
 
+    def killed_worker(self, error: BaseException) -> dict[str, int] | None:
+        """The `pid`, `rank` and `signal` of the process whose death a launcher's error reports."""
+        return None
+
 
 known_frameworks: list[Traits] = []
 

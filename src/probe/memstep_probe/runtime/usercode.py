@@ -12,6 +12,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from . import records
+from .events import Event
 from .frames import stack
 from .records import Record
 
@@ -25,6 +26,7 @@ Place = tuple[str, int]
 
 sources: dict[str, str] = {}
 """The text of each user file that has been loaded, by the name that its code objects carry."""
+own_file_loaded: Event[str] = Event()
 _absolute_paths: dict[str, str] = {}
 _followed_at_import: dict[str, int] = {}
 
@@ -71,6 +73,7 @@ class UserCode:
         if sources.get(file) != text:
             sources[file], _absolute_paths[file] = text, os.path.abspath(file)
             records.write("source", file=absolute(file), text=text)
+            own_file_loaded(file)
         return True
 
 

@@ -76,6 +76,7 @@ def _run_worker(run: Callable[[], None]) -> None:
     except BaseException as error:
         # A launcher may exit while it handles the error of the user's function.
         sys.last_value = error.__context__ if isinstance(error, SystemExit) else error
+        exits.error_ends_process(error)
         drop_own_entries(error)
         raise
     finally:

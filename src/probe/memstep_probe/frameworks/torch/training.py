@@ -13,6 +13,7 @@ from ...runtime.traits import Traits
 from ...ticks.training import UNSEEN_TRAINING, Training, report_training
 from .cpu import CPU_REQUEST
 from .cuda import is_device_error
+from .launchers import killed_worker
 
 _VERSIONS = {
     "torch.__version__": "PyTorch",
@@ -53,6 +54,9 @@ class TorchTraits(Traits):
 
     def is_out_of_memory(self, error: BaseException) -> bool:
         return is_device_error(error) or CPU_REQUEST.search(message_of(error)) is not None
+
+    def killed_worker(self, error: BaseException) -> dict[str, int] | None:
+        return killed_worker(error)
 
 
 def _hear_steps(optimizers: Any) -> None:

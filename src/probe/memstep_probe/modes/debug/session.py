@@ -112,6 +112,7 @@ class DebugSession:
                 self._out_of_memory.program_went_on()
             elif handling == "UNHANDLED":
                 self._out_of_memory.report(raised[1])
+                exits.error_ends_process(raised[1])
             self._breaks.stopped()
             self._recorder.hold(
                 frame, self._stopper.cause, is_step=thread.additional_info.pydev_original_step_cmd != NO_STEP

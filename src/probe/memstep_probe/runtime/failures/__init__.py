@@ -1,0 +1,1 @@
+"""How a process failed: its exception, its call of `sys.exit`, or its fault."""
