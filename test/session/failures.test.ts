@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { debug } from "../support/debugger";
 import { endlessTraining, LEAK, whenPrinted } from "../support/endless";
 import { distDir, lineOf, memstep, newFolder, program, python, run, writeScript } from "../support/programs";
 import { cli, open } from "../support/recordings";
@@ -85,7 +86,8 @@ const CASES: Record<string, [script: string, type: string, message: RegExp, code
 for (const [name, [text, type, message, exitCode]] of Object.entries(CASES)) {
   test(`${name} is named`, async () => {
     const script = writeScript(`${text}\n`, "entraîne 训.py");
-    const { json, code, stderr } = await memstep("run", [script]);
+    // Named as a script, one that does not compile is refused before it runs.
+    const { json, code, stderr } = await memstep("run", [...(type === "SyntaxError" ? ["--", "python"] : []), script]);
     const place = text.includes("# here") ? [script, lineOf(script, "# here")] : [null, null];
     const { failure } = json;
     assert.deepEqual([failure.type, failure.file, failure.line, code], [type, ...place, exitCode]);
@@ -182,4 +184,12 @@ if __name__ == "__main__":
   const { type, message, line, callers } = (await memstep("run", [script])).json.failure;
   assert.deepEqual([type, line, callers], ["ValueError", 6, [{ file: script, line: 8 }]]);
   assert.match(message, /^bad sample 0\n.*DataLoader worker process 0/);
+});
+
+test("a scan from a paused session names the error at which the debugger stops", async (t) => {
+  const d = await debug(t, LATE_CRASH, ["model = "]);
+  await d.stopped();
+  const { failure, summary } = await d.session.scan({}, new AbortController().signal);
+  assert.deepEqual([failure?.type, failure?.line], ["RuntimeError", 6]);
+  assert.doesNotMatch(summary, MORE_ITERATIONS);
 });

@@ -55,6 +55,17 @@ describe("launchers", { concurrency: 2 }, () => {
     });
   }
 
+  for (const [how, type, line] of [
+    ["raise", "ValueError", 15],
+    ["kill", "SIGKILL", null],
+  ] as const) {
+    test(`under torchrun a rank's ${type} is the failure, and not what follows from it`, async () => {
+      const command = ["torchrun", ...(await torchrun()), program("processes/failing_rank.py"), how];
+      const { failure } = (await memstep("scan", ["--", ...command], { env })).json;
+      assert.deepEqual([failure.type, failure.rank, failure.line], [type, 1, line]);
+    });
+  }
+
   test("under accelerate launch each rank is recorded apart", async () => {
     const where = ["--main_process_ip=127.0.0.1", `--main_process_port=${await freePort()}`];
     const launch = ["accelerate", "launch", "--multi_gpu", "--num_processes=2", ...where];

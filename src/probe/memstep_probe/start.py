@@ -112,14 +112,14 @@ def _start_debug(settings: Settings, ledgers: Ledgers, finder: LoopFinder, out_o
 
 
 def start(settings: Settings) -> None:
-    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
-    ending = Ending(user_code)
+    ending = Ending()
     _open_records(settings, ending)
-    ending.watch(settings.get("folder"))
     exits.run_at_any_exit()
     exits.register("A library may not have been measured", imports.look_again)
     hold_back_handlers()
     is_debugged, devices = settings["mode"] == "debug", Devices()
+    user_code = UserCode(settings.get("include", ()), settings.get("exclude", ()))
+    ending.watch(settings.get("folder"), user_code)
     constant_types = follow_lines(user_code, runs_main_script=not is_debugged)
     torch.attach_from_the_start(devices, constant_types, settings["mode"] == "run" and bool(settings.get("everyLine")))
     _attach_other_frameworks(devices)
@@ -136,7 +136,7 @@ def start(settings: Settings) -> None:
 
     def start_in_forked_worker() -> None:
         _open_records(settings, ending)
-        ending.watch(settings.get("folder"))
+        ending.watch(settings.get("folder"), user_code)
         for file, text in sources.items():
             records.write("source", file=absolute(file), text=text)
         start_mode()

@@ -59,15 +59,14 @@ class _ObservedExit:
 
 
 class Ending:
-    def __init__(self, user_code: UserCode) -> None:
-        self._user_code = user_code
+    def __init__(self) -> None:
         self._path: str | None = None
         self._note: Record | None = None
         hooks.FAILING_EXITS.replace(sys, "exit", _ObservedExit(guarded(_LOST, self._exit_called)))
 
-    def watch(self, folder: str | None) -> None:
+    def watch(self, folder: str | None, user_code: UserCode) -> None:
         """For each process. Without a launcher's folder, the failure goes into the recording's last entry."""
-        self._note = None
+        self._user_code, self._note = user_code, None
         exits.error_ends_process.listen(guarded(_LOST, self._ended_by))
         exits.hard_exit_called.listen(guarded(_LOST, self._hard_exit_called))
         exits.register(_LOST, self._at_exit)

@@ -53,14 +53,14 @@ def own_places(steps: Iterable[tuple[FrameType, int | None]]) -> list[Place]:
 
 def describe(kind: str, type_name: str, message: str, places: list[Place]) -> Record:
     """`places` come innermost first."""
-    innermost, *callers = [*dict.fromkeys(places)] or [None]
+    places = list(dict.fromkeys(places))
     message = message.strip()
     return {
         "kind": kind,
         "type": type_name,
         "message": message[:_MAX_MESSAGE] + "…" * (len(message) > _MAX_MESSAGE),
-        **_at(innermost),
-        "callers": [_at(place) for place in callers[:_MAX_CALLERS]],
+        **_at(places[0] if places else None),
+        "callers": [_at(place) for place in places[1:][:_MAX_CALLERS]],
         "related": [],
     }
 
