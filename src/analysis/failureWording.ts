@@ -41,12 +41,15 @@ function briefly(message: string): string {
 
 const withBrief = (text: string, { message }: PlacedError) => [text, briefly(message)].filter(Boolean).join(": ");
 
-/** `RuntimeError at train.py:6` */
-export function failureTitle(failure: Failure): string {
-  const { kind, type, exitCode, rank } = failure;
+function failureName({ kind, type, exitCode, rank }: Failure): string {
   // A launcher has a code of its own.
   const exit = exitCode && rank === undefined ? `Exit code ${exitCode}` : type;
-  return { exception: type, signal: type, interrupt: "Interrupted", exit }[kind] + whereOf(failure);
+  return { exception: type, signal: type, interrupt: "Interrupted", exit }[kind];
+}
+
+/** `RuntimeError at train.py:6` */
+export function failureTitle(failure: Failure): string {
+  return failureName(failure) + whereOf(failure);
 }
 
 /** `RuntimeError at train.py:6: shapes cannot be multiplied` */
@@ -78,6 +81,7 @@ export function failureExplanation({ kind, type, file, exitCode }: Failure): str
     kind === "signal" && SIGNAL_MEANINGS[type],
     kind === "exit" && noLine && exitCode === 137 && "A shell gives this code for a process that got SIGKILL.",
     noLine && (kind === "exception" ? "Its traceback has no line of your own." : "No line of yours is known."),
+    noLine && kind === "exit" && "The program's output may say more.",
     exitCode === 0 && "The command that started this process exited with code 0 all the same.",
   ];
   return sentences.filter(Boolean).join(" ") || null;
@@ -101,7 +105,7 @@ export function failureLinks({ callers, related }: Failure): FailureLink[] {
   ];
 }
 
-/** The title, the message and the explanation, for a list of problems. */
+/** For a list of problems. */
 export function failureLines(failure: Failure): string[] {
   return [failureHeadline(failure), failureExplanation(failure) ?? []].flat();
 }
@@ -116,6 +120,6 @@ export function failurePlace(failure: Failure, { sources, program }: Recording):
 /** A comparison's row, when either run failed. Out-of-memory errors have a row of their own. */
 export function failureRows({ failure, ranOutOfMemory }: Comparison): string[][] {
   const sides = ["before", "after"] as const;
-  const cells = sides.map((side) => (failure[side] ? failureTitle(failure[side]) : "no"));
+  const cells = sides.map((side) => (failure[side] ? failureName(failure[side]) : "no"));
   return sides.some((side) => failure[side] && !ranOutOfMemory[side]) ? [["Ended early", ...cells, ""]] : [];
 }

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import type { Failure } from "../model/failure";
-import type { Place } from "../model/place";
+import { placeOf, type Failure } from "../model/failure";
+import { samePlace, type Place } from "../model/place";
 import type { ProbeRecord } from "../model/probeRecords";
 
 const MAX_CALLERS = 4;
@@ -115,8 +115,13 @@ function killedWorkerOf(endings: Ending[]): Ending | undefined {
   const killed = endings.find(({ killedWorker }) => killedWorker)?.killedWorker;
   if (!killed) return undefined;
   const { pid, rank, signal } = killed;
-  const failure = { ...signalFailure(signalName(signal)), rank };
-  return endings.find((each) => each.pid === pid) ?? { pid, failure, time: 0 };
+  const failure = endings.find((each) => each.pid === pid)?.failure ?? signalFailure(signalName(signal));
+  return { pid, failure: { rank, ...failure }, time: 0 };
+}
+
+/** A launcher only repeats a worker's error, and ranks often fail alike. */
+function addsTo(cause: Failure, { failure, killedWorker }: Ending): boolean {
+  return !killedWorker && failure.file !== null && !samePlace(placeOf(failure), placeOf(cause));
 }
 
 /** Tells what ended a program of any number of processes. */
@@ -141,7 +146,7 @@ export class Endings {
     const failure = cause?.failure ?? (exit && exitFailure(exit));
     if (!failure) return null;
     const others = endings
-      .filter((each) => each !== cause && each.failure.file !== null && this.isTheProgram(each, firstPid))
+      .filter((each) => each.pid !== cause?.pid && addsTo(failure, each) && this.isTheProgram(each, firstPid))
       .slice(0, MAX_OTHER_PROCESSES)
       .map(({ failure: { type, message, file, line, rank } }) => ({
         relation: "process" as const,

@@ -7,7 +7,7 @@ import { changeDetector, element, fill } from "./parts/dom";
 
 /** What ended the program. It stands above every tab, since all their figures stop there. */
 export class FailureView {
-  readonly node = element("section", { class: "failed", role: "alert", hidden: "" });
+  readonly node = element("section", { class: "ending", role: "alert", hidden: "" });
   private readonly changed = changeDetector();
 
   constructor(private readonly open: (place: Place) => void) {}
@@ -26,7 +26,7 @@ function failureCard(failure: Failure, quoter: Quoter): HTMLElement {
   );
   const rows = [...row("at", place && quoter.quote(place)), ...links];
   return card(
-    failure.kind === "interrupt" ? "interrupted" : "failure",
+    failure.kind === "interrupt" ? "interrupted" : "crash",
     failureTitle(failure),
     failure.message && element("p", { class: "message" }, failure.message),
     rows.length > 0 && element("dl", {}, ...rows),

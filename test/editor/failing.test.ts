@@ -15,7 +15,7 @@ describe("a crash in the editor", () => {
     await editor.page.keyboard.press("Enter");
   };
   const expectExplanation = async () => {
-    await editor.expectText(editor.panel.locator(".failure"), ERROR, 90);
+    await editor.expectText(editor.panel.locator(".crash"), ERROR, 90);
     await editor.expectText(editor.panel.locator("header .status"), /^failed$/);
     await editor.expectText(editor.statusItem, /RuntimeError at late_crash\.py:6/);
     await editor.expectText(editor.page.locator('[id="status.problems"]'), /^1 0$/);
@@ -31,7 +31,7 @@ describe("a crash in the editor", () => {
     await expectExplanation();
     await editor.expectText(editor.panel.locator(".verdict"), /^The program failed$/);
     assert.doesNotMatch(await editor.panel.locator("body").innerText(), /Inconclusive|at least/);
-    await editor.panel.locator(".failure").getByRole("button", { name: "late_crash.py:6" }).click();
+    await editor.panel.locator(".crash").getByRole("button", { name: "late_crash.py:6" }).click();
     await editor.expectCursorOnLine(6);
   });
 

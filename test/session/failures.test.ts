@@ -44,6 +44,7 @@ const CASES: Record<string, [script: string, type: string, message: RegExp, code
     1,
   ],
   "a syntax error": ["x = 1\ny = = 2  # here", "SyntaxError", /^invalid syntax$/, 1],
+  "endless recursion": ["def f(): f()  # here\nf()", "RecursionError", /^maximum recursion/, 1],
   "a missing module": ["import no_such_thing  # here", "ModuleNotFoundError", /no_such_thing/, 1],
   "an excepthook that exits at once": [
     "import os, sys\nsys.excepthook = lambda *_: os._exit(7)\n1 / 0  # here",

@@ -27,7 +27,7 @@ const failed = (changes: Partial<Failure> = {}, rank?: number): Recording => ({
 
 test("a run that failed does not pass for a smaller one", () => {
   assert.match(runOutcome(failed()), /ValueError at train\.py:2$/);
-  assert.match(markdownComparison(good(), failed()), /\| Ended early \| no \| ValueError at train\.py:2 \|/);
+  assert.match(markdownComparison(good(), failed()), /\| Ended early \| no \| ValueError \|/);
   assert.match(compareRecordings(good(), failed()).caveats[0]!, /^The later run failed with ValueError/);
   assert.match(checkLimits(failed(), { baseline: good() }).unchecked[0]!, /the rest of its run was not checked/);
 });

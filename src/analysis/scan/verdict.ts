@@ -69,7 +69,7 @@ function judge(evidence: Evidence, dying: boolean, failed: boolean): Judgement {
   };
   if (window.to - window.from < LEAST_ITERATIONS && !window.dying) {
     const doubt = failed
-      ? "That was too early to tell whether it leaks."
+      ? "Too little had been measured to tell whether it leaks."
       : `That is too few to tell a leak from a warm-up. Let the loop run at least ${evidence.settledAt + LEAST_ITERATIONS + 1} iterations.`;
     return { evidence, findings: [], notes: [], doubt, outlastedEpoch: false };
   }
@@ -154,7 +154,7 @@ function endingSentence(evidence: Evidence, state: ScanState): string {
 
 function nextAfter({ failure, oom }: ScanState): string | null {
   if (!failure || oom) return null;
-  return failure.kind === "exception" || failure.kind === "exit" ? "Correct that, and scan again." : null;
+  return failure.kind === "exception" || failure.kind === "exit" ? "Correct the error, and scan again." : null;
 }
 
 function withoutLoop(state: ScanState): string {
@@ -207,8 +207,10 @@ export function scanReport(state: ScanState): ScanReport {
   const unseen = evidence.watchedFrom > LEAST_ITERATIONS ? evidence.watchedFrom : 0;
   const iterations = evidence.started - unseen - (ranToItsEnd ? 0 : 1);
   const kind = findings.some((finding) => finding.kind === "leak") ? "leak" : findings.length ? "cycle" : null;
+  // A signal gives the probe no time for its last evidence.
+  const orMore = state.failure && evidence.ending === null ? " or more" : "";
   const saw =
-    `Watched ${counted(iterations, "iteration")} of the loop at ${placeLabel(loop)}: ` +
+    `Watched ${counted(iterations, "iteration")}${orMore} of the loop at ${placeLabel(loop)}: ` +
     `${epochsEnded ? `${counted(epochsEnded, "epoch")} ended` : "no epoch's end was seen"}, and ${validationRan ? "a" : "no"} validation pass ran.`;
   return {
     verdict: state.oom ? "oom" : (kind ?? (doubt || state.failure ? "inconclusive" : "clean")),

@@ -6,6 +6,7 @@ This runs for every function that is imported, so it reads no source. Points are
 import re
 import sys
 from collections.abc import Iterator
+from ctypes import ArgumentError
 from dis import opmap
 from functools import lru_cache, partial
 from types import CodeType
@@ -127,6 +128,9 @@ def _connect(code: CodeType) -> None:
         point.rearm = partial(vars(wire).pop, "hex", None)
 
 
+_AT_THE_LIMIT = RecursionError, ArgumentError  # ctypes reports the first as the second.
+
+
 class Trigger:
     def __get__(self, wire: Tripwire | None, owner: object = None) -> None:
         state = thread_state()
@@ -140,13 +144,16 @@ class Trigger:
                 _connect_safely(frame.f_code)
             if not (wire.point and wire.point.reached(frame)):
                 vars(wire)["hex"] = None  # It hides this trigger, so a muted wire costs one attribute read.
-        except RecursionError:
+        except _AT_THE_LIMIT:
             pass  # The program is at its limit; let it find that out in its own code.
         except BaseException as error:
             drop_own_entries(error)
             raise
         finally:
-            resume_tracing(state)
+            try:  # noqa: SIM105 - at the limit, `suppress` could not be called
+                resume_tracing(state)
+            except _AT_THE_LIMIT:
+                pass  # Nor was it suspended.
 
 
 _connect_safely = guarded("The lines of a function are not followed", _connect)

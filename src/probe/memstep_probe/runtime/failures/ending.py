@@ -94,10 +94,10 @@ class Ending:
         self._note = {"failure": failure | ({} if rank is None else {"rank": rank}), "time": time.time(), **facts}
 
     def _keep_exit(self, status: object, handled: BaseException | None, places: list[Place], **facts: object) -> None:
-        """Hydra and many scripts print an error themselves, and exit while they handle it."""
+        """Hydra and many scripts print an error themselves, and exit while they handle it. A message says more."""
         if _exit_code(status) == 0:
             self._note = None
-        elif handled is not None and not isinstance(handled, SystemExit):
+        elif handled is not None and not isinstance(handled, SystemExit) and not isinstance(status, str):
             self._keep(describe_error(handled, self._user_code), **facts)
         else:
             message = str(status) if isinstance(status, str | BaseException) else ""
