@@ -7,6 +7,7 @@ import type { Finding, OutOfMemory } from "../model/scanReport";
 import type { Comparison } from "./comparing/comparison";
 import { lineDifferences, type LineDifference } from "./comparing/lineDifferences";
 import { deviceFigures, lineFigures, type DeviceFigures, type LineFigure } from "./deviceFigures";
+import { failureRows } from "./failureWording";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
 import { libraryFiles } from "./libraryLines";
 import { deltaText, effectSize, hasNotablePeak } from "./lineEffect";
@@ -115,7 +116,8 @@ export function platformText({ platform }: Recording): string {
 }
 
 /** A label, before, after and the change, for each device's peak and growth. */
-export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[][] {
+export function comparisonRows(comparison: Comparison): string[][] {
+  const { devices, ranOutOfMemory } = comparison;
   const rows = devices.flatMap(({ before, after, ...on }) => {
     const peaks = [before, after].map((side) => (side ? formatBytes(side.peakBytes) : "not used"));
     const [earlier, later] = [before?.growthBytes ?? null, after?.growthBytes ?? null];
@@ -125,6 +127,7 @@ export function comparisonRows({ devices, ranOutOfMemory }: Comparison): string[
       [`Growth on ${deviceLabel(on)}`, growthText(earlier), growthText(later), growthChange],
     ];
   });
+  rows.push(...failureRows(comparison));
   const ranOut = [ranOutOfMemory.before, ranOutOfMemory.after];
   return ranOut.includes(true) ? [...rows, ["Out of memory", ...ranOut.map((did) => (did ? "yes" : "no")), ""]] : rows;
 }

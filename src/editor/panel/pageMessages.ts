@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { failureOf } from "../../analysis/failureWording";
+import { placesOf } from "../../model/failure";
 import type { Place } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import { PAGE_ACTIONS, RECORDING_ACTIONS, type PageMessage } from "../../webview/protocol";
@@ -39,6 +41,7 @@ function namesFile(recording: Recording, file: string): boolean {
     ...(scan?.findings ?? []).flatMap((finding) => [...finding.allocatedAt, finding.keptAt, finding.fix?.edit]),
     ...(scan?.notes ?? []).flatMap((note) => [note, note.fix?.edit]),
     ...recording.moduleMemory.flatMap(({ modules }) => modules.map(({ place }) => place)),
+    ...placesOf(failureOf(recording)),
     ...allocations.map(({ allocatedAt }) => allocatedAt),
   ];
   return places.some((each) => each?.file === file);

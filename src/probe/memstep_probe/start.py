@@ -19,6 +19,7 @@ from .lines.following import follow_lines
 from .lines.sites import close_all_ears
 from .modes.inspect.out_of_memory import OutOfMemoryWatcher
 from .runtime import budgets, exits, imports, records
+from .runtime.failures.ending import Ending
 from .runtime.process import child_recording
 from .runtime.signals import hold_back_handlers
 from .runtime.traits import known_frameworks
@@ -41,7 +42,7 @@ def _hide_from_children(settings: Settings) -> None:
         os.environ["PYTHONPATH"] = settings["userPythonPath"]
 
 
-def _open_records(settings: Settings) -> None:
+def _open_records(settings: Settings, ending: Ending) -> None:
     """A child process stays silent unless it trains: most are data loaders or helpers."""
     is_first = "runStarted" not in settings
     settings.setdefault("runStarted", time.time())
@@ -51,7 +52,7 @@ def _open_records(settings: Settings) -> None:
         return
     records.write_to(settings["out"], not is_first, partial(child_recording, settings["out"], settings["runStarted"]))
     records.write("start", version=FORMAT_VERSION, kind="run", program=settings["program"])
-    exits.register("The end of the recording is lost", partial(records.write, "end"))
+    exits.register("The end of the recording is lost", ending.write_end)
 
 
 def _attach_other_frameworks(devices: Devices) -> None:
@@ -120,12 +121,14 @@ def _user_code(settings: Settings) -> UserCode:
 
 
 def start(settings: Settings) -> None:
-    _open_records(settings)
+    ending = Ending()
+    _open_records(settings, ending)
     exits.run_at_any_exit()
     exits.register("A library may not have been measured", imports.look_again)
     hold_back_handlers()
     is_debugged, devices = settings["mode"] == "debug", Devices()
     user_code = _user_code(settings)
+    ending.watch(settings.get("folder"), user_code)
     if is_debugged:
         from .modes.debug.scope import step_as_asked
 
@@ -145,7 +148,8 @@ def start(settings: Settings) -> None:
         devices.forked()
 
     def start_in_forked_worker() -> None:
-        _open_records(settings)
+        _open_records(settings, ending)
+        ending.watch(settings.get("folder"), user_code)
         record_texts_again()
         start_mode()
 

@@ -16,6 +16,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from . import records
+from .events import Event
 from .frames import stack
 from .records import Record
 
@@ -31,6 +32,7 @@ sources: dict[str, str] = {}
 """The text of each user file that has been loaded, by the name that its code objects carry."""
 _libraries: dict[str, str | None] = {}
 """The same for the followed files of libraries. Most never run, so each is read when it first does."""
+own_file_loaded: Event[str] = Event()
 _absolute_paths: dict[str, str] = {}
 _followed_at_import: dict[str, int] = {}
 
@@ -99,6 +101,7 @@ class UserCode:
         if sources.get(file) != text:
             sources[file], _absolute_paths[file] = text, os.path.abspath(file)
             records.write("source", file=absolute(file), text=text)
+            own_file_loaded(file)
         return True
 
     def _is_installed(self, path: str) -> bool:
