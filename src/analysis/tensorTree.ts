@@ -18,7 +18,7 @@ export interface TreeOptions {
   sortBy?: SortKey;
   /** Bytes and shapes come largest first and the others in order, unless this is set. */
   reversed?: boolean;
-  /** Words that must all occur in the name, module, role, shape, dtype or line, in either case. */
+  /** Words that must all occur in any name, module, role, shape, dtype or line, in either case. */
   filter?: string;
 }
 
@@ -87,10 +87,10 @@ function arranged(tensors: LiveTensor[], sortBy: SortKey, reversed: boolean, fil
 }
 
 function searchText(tensor: LiveTensor): string {
-  const { module, role, dtype, allocatedAt, viewedBytes } = tensor;
+  const { module, role, dtype, allocatedAt, viewedBytes, otherNames = [] } = tensor;
   const line = allocatedAt && placeLabel(allocatedAt);
   const view = viewedBytes === undefined ? "" : PINNING_FILTER;
-  return [tensorLabel(tensor), module, ROLE_LABELS[role], shapeLabel(tensor), dtype, line, view]
+  return [tensorLabel(tensor), ...otherNames, module, ROLE_LABELS[role], shapeLabel(tensor), dtype, line, view]
     .join("\n")
     .toLowerCase();
 }

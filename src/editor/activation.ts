@@ -21,6 +21,7 @@ import { SavedRecording } from "./recordings/savedRecording";
 import { Sharing } from "./recordings/sharing";
 import { ShownRecording } from "./shownRecording";
 import { DocumentLines } from "./source/documentLines";
+import { FixStates } from "./source/fixStates";
 import { Hints } from "./source/hints";
 import { ProblemsView } from "./source/problemsView";
 import { QuickFixes } from "./source/quickFixes";
@@ -49,6 +50,7 @@ export function activateEditor(context: vscode.ExtensionContext): ActiveEditor {
   const inspection = new Inspection(shown);
   const lines = new DocumentLines(shown);
   const quickFixes = new QuickFixes(shown, lines);
+  const fixes = new FixStates(shown, lines);
   const tensors = new TensorView(shown, inspection, lines, memory);
 
   const obey = (intent: PageIntent, page: PageHost) => {
@@ -64,7 +66,9 @@ export function activateEditor(context: vscode.ExtensionContext): ActiveEditor {
     }
   };
   const onIntent = (intent: PageIntent, page: PageHost) => void showingErrors(log, () => obey(intent, page));
-  const panel = new Panel(new PageHost({ extensionUri, shown, inspection, onIntent }));
+  const panel = new Panel(new PageHost({ extensionUri, shown, inspection, fixes, onIntent }), (error) =>
+    log.error("The panel was not placed.", error),
+  );
   const tabs = new RecordingTabs({ extensionUri, onIntent });
   const sharing: Sharing = new Sharing(distDir, panel, tabs, history);
 
@@ -79,7 +83,7 @@ export function activateEditor(context: vscode.ExtensionContext): ActiveEditor {
   const api = createApi(shown, scans, inspection);
 
   context.subscriptions.push(
-    ...[kernels, saved, history, shown, inspection, panel, tabs, tensors, breakpoints, setup],
+    ...[kernels, saved, history, shown, inspection, fixes, panel, tabs, tensors, breakpoints, setup],
     shown.onChange(() => shown.recorder && !shown.fromFile && history.track(shown.recorder)),
     new ObservedSessions(shared),
     new Hints(shown, lines, inspection),

@@ -3,7 +3,7 @@ import { UserError } from "../model/userError";
 import type { DebugSessions } from "./debugging/debugSessions";
 import type { MemoryBreakpointList } from "./debugging/memoryBreakpoints";
 import { COMMANDS, INTERNAL_COMMANDS } from "./ids";
-import { requirePythonEditor } from "./launching/currentFile";
+import { requirePythonFile } from "./launching/currentFile";
 import { openExample } from "./launching/examples";
 import { fileConfiguration, type Configuration } from "./launching/launchConfigurations";
 import { askForArguments } from "./launching/rememberedArguments";
@@ -109,8 +109,7 @@ export async function showingErrors(log: vscode.LogOutputChannel, action: () => 
 
 /** The editor's run button passes the file; the palette passes nothing. */
 async function debugFile(argument: unknown): Promise<void> {
-  const uri =
-    argument instanceof vscode.Uri && argument.scheme === "file" ? argument : requirePythonEditor().document.uri;
+  const uri = argument instanceof vscode.Uri && argument.scheme === "file" ? argument : requirePythonFile();
   await vscode.debug.startDebugging(vscode.workspace.getWorkspaceFolder(uri), fileConfiguration(uri.fsPath));
 }
 

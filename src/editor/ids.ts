@@ -69,6 +69,7 @@ export const INTERNAL_COMMANDS = {
 export const SETTING_DEFAULTS = {
   "memstep.hints.enabled": true,
   "memstep.panel.openOnStart": true,
+  "memstep.panel.position": "auto" as "auto" | "beside" | "below",
   "memstep.otherSessions.enabled": false,
   "memstep.otherSessions.ignoredTypes": [
     "node",

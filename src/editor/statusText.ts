@@ -3,7 +3,7 @@ import { latestIteration } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { floorWarning } from "../analysis/timelineWording";
 import { compareDevices, deviceLabel } from "../model/device";
-import type { Recording } from "../model/recording";
+import type { Recording, Sample } from "../model/recording";
 
 const MAX_DEVICES_IN_TEXT = 2;
 
@@ -23,7 +23,7 @@ export function statusOf(recording: Recording, hasRunOn: boolean): Status | null
   );
   let status: Status;
   if (stop?.devices.length && !hasRunOn) {
-    status = totalsStatus(stop.devices, destination(stop));
+    status = totalsStatus(levelsAtStop(stop, recording), destination(stop));
   } else if (levels.length > 0) {
     const iteration = latestIteration(recording);
     status = totalsStatus(levels, "the latest reading");
@@ -36,6 +36,15 @@ export function statusOf(recording: Recording, hasRunOn: boolean): Status | null
   return warning
     ? { icon: "warning", text: `${status.text} · rising`, tooltip: `${warning}\n${status.tooltip}` }
     : status;
+}
+
+/** An inventory is later than its stop's sample, and has what the debug console has allocated since. */
+function levelsAtStop({ id, devices }: Sample, { inventory }: Recording): { device: string; allocatedBytes: number }[] {
+  const levels = new Map(devices.map(({ device, allocatedBytes }) => [device, allocatedBytes]));
+  for (const { device, allocatedBytes } of inventory?.sampleId === id ? inventory.devices : []) {
+    if (allocatedBytes > 0 || levels.has(device)) levels.set(device, allocatedBytes);
+  }
+  return [...levels].map(([device, allocatedBytes]) => ({ device, allocatedBytes }));
 }
 
 function totalsStatus(levels: { device: string; rank?: number; allocatedBytes: number }[], moment: string): Status {

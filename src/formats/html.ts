@@ -1,5 +1,6 @@
 // One file with the panel's own page and a recording. Its policy forbids every request.
 import { createHash } from "node:crypto";
+import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
 import { REPORT_ELEMENT_ID, type EmbeddedReport } from "../model/embeddedReport";
 import { fileName } from "../model/place";
 import { entriesOf, type Recording } from "../model/recording";
@@ -15,11 +16,12 @@ const allow = (code: string) => `'sha256-${createHash("sha256").update(code).dig
 /** A browser hashes an element's text after it has made every line end a line feed. */
 const withLineFeeds = (code: string) => code.replace(/\r\n?/g, "\n");
 
-export function htmlReport(recording: Recording, assets: PageAssets, before?: Recording): string {
+export function htmlReport(recording: Recording, assets: PageAssets, before?: Recording, names?: RunNames): string {
   const hide = homeHider();
-  const report: EmbeddedReport = { entries: entriesOf(recording), before: before && entriesOf(before) };
+  const report: EmbeddedReport = { entries: entriesOf(recording), before: before && entriesOf(before), names };
   const data = JSON.stringify(hideHomesIn(report, hide)).replaceAll("<", "\\u003c");
-  const title = fileName(hide(recording.program)).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+  const subject = before ? hide(comparisonTitle(before, recording, names)) : fileName(hide(recording.program));
+  const title = subject.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
   const style = withLineFeeds(assets.style);
   const script = withLineFeeds(assets.script)
     .replace(/^\/\/# sourceMappingURL=.*$/m, "")

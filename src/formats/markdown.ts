@@ -1,5 +1,6 @@
 // A recording or a comparison, short enough for a bug report.
 import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
+import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
 import { deviceFigures } from "../analysis/deviceFigures";
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
@@ -117,7 +118,7 @@ function findingChangeItem(change: FindingChange): string {
   return `**${capitalised(change.status)}:** ${prose(wording.findingSummary(finding))}${holder}`;
 }
 
-export function markdownComparison(before: Recording, after: Recording): string {
+export function markdownComparison(before: Recording, after: Recording, names?: RunNames): string {
   const hide = homeHider();
   const comparison = compareRecordings(withoutHomeFolders(before, hide), withoutHomeFolders(after, hide));
   const lines = wording
@@ -129,7 +130,7 @@ export function markdownComparison(before: Recording, after: Recording): string 
       ...wording.lineChangeCells(line),
     ]);
   return document([
-    `## Memstep: ${code(comparison.programs.before)} before, ${code(comparison.programs.after)} after`,
+    `## Memstep: ${prose(hide(comparisonTitle(before, after, names)))}`,
     table(
       ["", "Before", "After", "Change"],
       1,

@@ -2,8 +2,13 @@
 
 const oneLine = (text: string) => text.replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, " ").trim();
 
+const INLINE_MARK = /[\\`*[\]<>|~&#$@]|(?<![a-z\d])_|_(?![a-z\d])|:(?=\/\/)|(?<=www)\./;
+/** A list, a rule or a heading's underline. `20.4 MiB` and `+4 B` begin none. */
+const BLOCK_MARK = /^[-+=](?![\d.])|(?<=^\d+)[.)](?= |$)/;
+const MARKS = new RegExp(`${INLINE_MARK.source}|${BLOCK_MARK.source}`, "gi");
+
 export function prose(text: string): string {
-  return oneLine(text).replace(/[\\`*_[\]<>|~&#$@]|:(?=\/\/)|(?<=www)\.|^[-+=]|(?<=^\d+)[.)]/gi, "\\$&");
+  return oneLine(text).replace(MARKS, "\\$&");
 }
 
 /** Safe in a table's cell only with `inTable`, since a bar ends a cell even inside code. */

@@ -7,4 +7,6 @@ export interface EmbeddedReport {
   entries: Entry[];
   /** The earlier run, in a report that compares two. */
   before?: Entry[];
+  /** Where the two came from. */
+  names?: { before?: string; after?: string };
 }

@@ -29,6 +29,8 @@ export interface LiveTensor {
   id: number;
   /** As the user would write it: `model.blocks[2].up.weight.grad`. Null when no Python object leads to it. */
   name: string | null;
+  /** Up to eight more, where other variables, containers or objects hold it or a view of it. */
+  otherNames?: string[];
   role: Role;
   /** The name of the module that it belongs to: `model.blocks[2].up`. */
   module: string | null;

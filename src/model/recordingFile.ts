@@ -46,6 +46,7 @@ const tensor = z.object({
   dtype: maybeText,
   bytes: number,
   viewedBytes: z.optional(number),
+  otherNames: z.optional(z.array(text)),
   allocatedAt: z.nullable(place),
 });
 const changes = z.nullable(z.object({ born: z.array(number), freed: z.array(tensor) }));

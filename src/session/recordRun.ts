@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import type { Launch } from "../model/launch";
 import { FORMAT_VERSION } from "../model/recording";
 import { startProgram, type Output, type Program } from "./launch/program";
@@ -12,6 +13,7 @@ export async function recordRun(run: {
   launch: Launch;
   recorder: Recorder;
   output: Output;
+  input?: Readable;
   /** Spends more on learning which line a rise of the floor is owed to. */
   namesGrowth?: boolean;
   sharesGroup?: boolean;

@@ -1,3 +1,4 @@
+import type { Launch } from "../model/launch";
 import { applyEntry, emptyRecording, type Entry, type Recording } from "../model/recording";
 import { Listeners } from "./listeners";
 
@@ -5,6 +6,9 @@ import { Listeners } from "./listeners";
 export class Recorder {
   readonly recording: Recording = emptyRecording();
   private readonly listeners = new Listeners<Entry>();
+
+  /** The program's arguments may hold secrets, so they stay out of the recording, which is shared. */
+  constructor(readonly args?: Launch["args"]) {}
 
   add(entry: Entry): void {
     applyEntry(this.recording, entry);

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import type { Launch, ProgramEnd } from "../model/launch";
 import { FORMAT_VERSION } from "../model/recording";
 import type { ScanOptions, ScanReport } from "../model/scanReport";
@@ -20,6 +21,7 @@ export interface ScanRunOptions {
   options: ScanOptions;
   recorder: Recorder;
   output: Output;
+  input?: Readable;
   /** Ends the scan between iterations, or at once when no loop has begun. */
   signal: AbortSignal;
   /** Ends the program wherever it is. */
@@ -62,6 +64,7 @@ export async function runScan(run: ScanRunOptions): Promise<{ report: ScanReport
     launch: { ...launch, include: [...(launch.include ?? []), ...(options.loop ? [options.loop.file] : [])] },
     resolved,
     output,
+    input: run.input,
     end,
     probeSettings: { mode: "scan", scan: probeScanOptions({ ...options, end }) },
     onRecord(record, pid) {

@@ -6,7 +6,7 @@ import { htmlReport } from "../formats/html";
 import { markdownComparison } from "../formats/markdown";
 import { inert } from "../formats/terminalText";
 import { deviceLabel } from "../model/device";
-import { placeLabel } from "../model/place";
+import { fileName, placeLabel } from "../model/place";
 import { readPageAssets } from "../session/files/pageAssets";
 import { columns, fit } from "./columns";
 import { openFiles, SOURCE_OPTION } from "./inputFiles";
@@ -62,12 +62,14 @@ export function compareCommand(distDir: string): Command {
       };
       const [before, after] = [open(earlier), open(later)];
       const comparison = compareRecordings(before, after);
+      const name = fileName(earlier) === fileName(later) ? (path: string) => path : fileName;
+      const names = { before: name(earlier), after: name(later) };
       const stream = textStream(options);
       stream.write(`${comparisonText(comparison, painter(stream))}\n`);
       writeFiles(options, {
         json: () => jsonText(comparisonJson(comparison)),
-        html: () => htmlReport(after, readPageAssets(distDir), before),
-        markdown: () => markdownComparison(before, after),
+        html: () => htmlReport(after, readPageAssets(distDir), before, names),
+        markdown: () => markdownComparison(before, after, names),
       });
     });
 }

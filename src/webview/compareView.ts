@@ -1,8 +1,9 @@
 import { compareRecordings } from "../analysis/comparing/comparison";
 import type { Comparison, DeviceChange, FindingChange, LineChange } from "../analysis/comparing/comparison";
+import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
 import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
 import { deviceLabel } from "../model/device";
-import { fileName, type Place } from "../model/place";
+import type { Place } from "../model/place";
 import type { Recording } from "../model/recording";
 import type { Intents, ViewState } from "./host";
 import { card, caveats, code, Quoter, row } from "./parts/cardParts";
@@ -50,7 +51,12 @@ export class CompareView {
     );
   }
 
-  render(baseline: { name: string; recording: Recording }, after: Recording, state: ViewState, revision: number): void {
+  render(
+    baseline: { names: RunNames; recording: Recording },
+    after: Recording,
+    state: ViewState,
+    revision: number,
+  ): void {
     const before = baseline.recording;
     if (!this.changed(before, revision, state.device, this.linesShown)) return;
     const comparison = compareRecordings(before, after);
@@ -59,7 +65,7 @@ export class CompareView {
     const isNewPair = this.pairChanged(before, after, label);
     if (isNewPair) this.linesShown = LINES_AT_A_TIME;
 
-    setText(this.title, `${fileName(after.program)}, against ${baseline.name || fileName(before.program)}`);
+    setText(this.title, comparisonTitle(before, after, baseline.names));
     setChoices(this.deviceChoice, comparison.devices.map(deviceLabel), label);
     const unlike = this.renderChart(device, isNewPair);
     const rows = [...figureRows(comparison, device), ...platformRows(before, after)];

@@ -40,3 +40,8 @@ export function emptyState(post: (message: PageMessage) => void): HTMLElement {
     actionButton(post, "Scan for Leaks", "scanForLeaks"),
   );
 }
+
+export function unreadableState(reason: string): HTMLElement {
+  const title = element("h1", {}, "Memstep cannot open this file");
+  return element("section", { class: "empty", role: "alert" }, title, element("p", {}, reason));
+}

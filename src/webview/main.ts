@@ -12,12 +12,12 @@ function startInEditor(): void {
   host.postMessage({ type: "ready" });
 }
 
-function startAsReport({ entries, before }: EmbeddedReport): void {
+function startAsReport({ entries, before, names }: EmbeddedReport): void {
   const light = matchMedia("(prefers-color-scheme: light)");
   const followTheme = () => document.body.classList.toggle("report-light", light.matches);
   followTheme();
   light.addEventListener("change", followTheme);
-  const baseline = before && { name: "", entries: before };
+  const baseline = before && { name: names?.before ?? "", laterName: names?.after, entries: before };
   const snapshot = { id: "report", entries, previousScan: null, readOnly: true, baseline };
   new Page(document.body, null).receive({ type: "snapshot", snapshot });
 }

@@ -1,17 +1,18 @@
+import type { RunNames } from "../analysis/comparisonTitle";
 import { hasRunOn, latestIteration } from "../analysis/runPosition";
 import { floorWarning } from "../analysis/timelineWording";
 import type { Place } from "../model/place";
 import { applyEntry, emptyRecording, recordingOf, type Entry, type Recording } from "../model/recording";
 import type { ScanReport } from "../model/scanReport";
 import { CompareView } from "./compareView";
-import { emptyState, waitingText } from "./emptyStates";
+import { emptyState, unreadableState, waitingText } from "./emptyStates";
 import { actionButton, Header } from "./header";
 import { initialState, type Host, type Intents, type ViewState } from "./host";
 import { memorySections, MemoryView } from "./memory/memoryView";
 import { Questions } from "./memory/questions";
 import { changeDetector, element, fill, setText, swapView } from "./parts/dom";
 import { PlatformView } from "./platformView";
-import type { Baseline, HostMessage, PageMessage, Snapshot, Tab } from "./protocol";
+import type { Baseline, HostMessage, PageMessage, Snapshot, SpentFix, Tab } from "./protocol";
 import { hasRanks, RanksView } from "./ranksView";
 import { RunView } from "./run/runView";
 import { ScanView } from "./scan/scanView";
@@ -21,8 +22,9 @@ import { StepsView } from "./stepsView";
 /** Keeps a copy of the host's recording, and draws it at most once a frame. An HTML report has no host. */
 export class Page {
   private recording = emptyRecording();
-  private baseline: { name: string; recording: Recording } | null = null;
+  private baseline: { names: RunNames; recording: Recording } | null = null;
   private previousScan: ScanReport | null = null;
+  private spentFixes: SpentFix[] = [];
   private fromFile = false;
   private readOnly = false;
   private iterationAtStop = 0;
@@ -96,6 +98,9 @@ export class Page {
         this.setBaseline(message.baseline);
         if (message.baseline) this.state.tab = "compare";
         break;
+      case "spentFixes":
+        this.spentFixes = message.spentFixes;
+        break;
       case "showTab":
         this.state.tab = message.tab;
         break;
@@ -113,6 +118,8 @@ export class Page {
     this.recording = recordingOf(entries);
     this.revision++;
     this.previousScan = previousScan;
+    this.spentFixes = snapshot.spentFixes ?? [];
+    if (snapshot.unreadable !== undefined) fill(this.root, unreadableState(snapshot.unreadable));
     this.fromFile = fromFile;
     this.readOnly = readOnly;
     this.iterationAtStop = snapshot.iterationAtStop ?? latestIteration(this.recording);
@@ -129,7 +136,8 @@ export class Page {
   }
 
   private setBaseline(baseline: Baseline | null | undefined): void {
-    this.baseline = baseline ? { name: baseline.name, recording: recordingOf(baseline.entries) } : null;
+    const names = { before: baseline?.name, after: baseline?.laterName };
+    this.baseline = baseline ? { names, recording: recordingOf(baseline.entries) } : null;
   }
 
   private add(entry: Entry): void {
@@ -209,7 +217,7 @@ export class Page {
 
   private drawView(tab: Tab): void {
     const { views, recording, state, revision } = this;
-    if (tab === "scan") views.scan.render(recording, this.previousScan);
+    if (tab === "scan") views.scan.render(recording, this.previousScan, this.spentFixes);
     else if (tab !== "compare") views[tab].render(recording, state, revision);
     else if (this.baseline) views.compare.render(this.baseline, recording, state, revision);
   }

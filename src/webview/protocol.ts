@@ -1,6 +1,6 @@
 import type { Place } from "../model/place";
 import type { Entry } from "../model/recording";
-import type { ScanReport } from "../model/scanReport";
+import type { LineEdit, ScanReport } from "../model/scanReport";
 
 /** All that the page shows. */
 export interface Snapshot {
@@ -18,12 +18,24 @@ export interface Snapshot {
   /** True while the program is stopped and can answer questions about its tensors. */
   paused?: boolean;
   baseline?: Baseline | null;
+  spentFixes?: SpentFix[];
+  /** Why the file that the page should show cannot be read. */
+  unreadable?: string;
+}
+
+/** A scan's edit whose line no longer reads as it did. */
+export interface SpentFix {
+  edit: LineEdit;
+  /** False when the line was changed in another way. */
+  isApplied: boolean;
 }
 
 /** The earlier recording of a comparison. The one that is shown is the later. */
 export interface Baseline {
   /** A file's name or a run's time, for titles. */
   name: string;
+  /** The same for the later recording, where it has one. */
+  laterName?: string;
   entries: Entry[];
 }
 
@@ -31,6 +43,7 @@ export type HostMessage =
   | { type: "snapshot"; snapshot: Snapshot }
   | { type: "entries"; entries: Entry[] }
   | { type: "paused"; paused: boolean }
+  | { type: "spentFixes"; spentFixes: SpentFix[] }
   /** Opens the comparison, or with null closes it. */
   | { type: "baseline"; baseline: Baseline | null }
   | { type: "holders"; id: number; holders: string[] }

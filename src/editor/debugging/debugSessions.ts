@@ -85,7 +85,7 @@ export class DebugSessions {
     const { distDir, shown, panel, inspection } = this.services;
     const launch = editorSession.configuration as Configuration;
     const messages = new vscode.EventEmitter<DebugProtocol.ProtocolMessage>();
-    const recorder = new Recorder();
+    const recorder = new Recorder(launch.args);
     const common = { recorder, send: (message: DebugProtocol.ProtocolMessage) => messages.fire(message) };
     const session = launch.adapter
       ? new AdapterSession({ ...common, launch, runtimes: setting("memstep.runtimes", editorSession.workspaceFolder) })

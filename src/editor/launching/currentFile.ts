@@ -8,10 +8,21 @@ export function currentPythonEditor(): vscode.TextEditor | undefined {
   return editors.find((editor) => editor?.document.languageId === "python" && editor.document.uri.scheme === "file");
 }
 
-export function requirePythonEditor(): vscode.TextEditor {
-  const editor = currentPythonEditor();
-  if (!editor) throw new UserError("Open a Python file that is saved on disk, and try again.");
-  return editor;
+/** That editor's file, or else the only Python file that has a tab, as behind the walkthrough. */
+export function currentPythonFile(): vscode.Uri | undefined {
+  const inTabs = vscode.window.tabGroups.all
+    .flatMap(({ tabs }) => tabs)
+    .flatMap(({ input }) => (input instanceof vscode.TabInputText ? [input.uri] : []))
+    .filter(({ scheme, path }) => scheme === "file" && path.endsWith(".py"));
+  return currentPythonEditor()?.document.uri ?? (inTabs.length === 1 ? inTabs[0] : undefined);
+}
+
+export const requirePythonEditor = () => required(currentPythonEditor());
+export const requirePythonFile = () => required(currentPythonFile());
+
+function required<Found>(pythonFileOrEditor: Found | undefined): Found {
+  if (!pythonFileOrEditor) throw new UserError("Open a Python file that is saved on disk, and try again.");
+  return pythonFileOrEditor;
 }
 
 /** Where to offer to save a file. */

@@ -1,5 +1,5 @@
 import type { Launch } from "../../model/launch";
-import { joinWords, splitWords } from "../../session/launch/commandLine";
+import { joinWords, splitArguments } from "../../session/launch/commandLine";
 
 export interface Overrides {
   env?: Record<string, string | null>;
@@ -12,12 +12,16 @@ export function plainLaunch(launch: Launch, overrides: Overrides = {}): Launch {
   return {
     ...{ program, module, cwd, envFile, python, include, exclude, everyLine },
     env: { ...launch.env, ...overrides.env },
-    args: [...(typeof args === "string" ? splitWords(args) : args), ...(overrides.args ?? [])],
+    args: [...(typeof args === "string" ? splitArguments(args) : args), ...(overrides.args ?? [])],
   };
 }
 
 /** For telling the user what runs. */
-export function commandLine({ program, module, args = [] }: Launch): string {
+export function commandLine({ program, module, args }: Launch): string {
   const target = module === undefined ? [program ?? ""] : ["-m", module];
-  return typeof args === "string" ? `${joinWords(target)} ${args}` : joinWords([...target, ...args]);
+  return `${joinWords(target)} ${argumentsText(args)}`.trimEnd();
+}
+
+export function argumentsText(args: Launch["args"] = []): string {
+  return typeof args === "string" ? args : joinWords(args.map(String));
 }

@@ -6,7 +6,7 @@ import { ProgramTerminal } from "./programTerminal";
 
 /** A program that runs without a debugger while it is recorded. */
 export class RecordedProgram {
-  readonly recorder = new Recorder();
+  readonly recorder: Recorder;
   running = true;
   /** Rejects when the program cannot be started. */
   readonly started: Promise<Program>;
@@ -15,8 +15,15 @@ export class RecordedProgram {
   private readonly terminal = new ProgramTerminal("Memstep Run", () => void this.stop());
 
   constructor(distDir: string, launch: Launch) {
+    this.recorder = new Recorder(launch.args);
     this.terminal.announce(launch);
-    this.started = recordRun({ distDir, launch, recorder: this.recorder, output: (text) => this.terminal.write(text) });
+    this.started = recordRun({
+      distDir,
+      launch,
+      recorder: this.recorder,
+      input: this.terminal.input,
+      output: (text) => this.terminal.write(text),
+    });
     this.exited = this.started
       .then(({ exited }) => exited)
       .then(

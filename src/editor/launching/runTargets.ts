@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { UserError } from "../../model/userError";
 import { DEBUG_TYPE } from "../ids";
 import { labelText } from "../plainText";
-import { currentPythonEditor } from "./currentFile";
+import { currentPythonFile } from "./currentFile";
 import { fileConfiguration, type Configuration } from "./launchConfigurations";
 import { askForArguments } from "./rememberedArguments";
 
@@ -21,13 +21,19 @@ interface Choice extends RunTarget, vscode.QuickPickItem {
   file?: string;
 }
 
-/** Asks which program to run, with the last choice first. Undefined if the user cancels. */
+/** Asks which program to run, with the open file first, or the configuration last chosen for it. Undefined if the user cancels. */
 export async function pickRunTarget(memory: vscode.Memento, title: string): Promise<RunTarget | undefined> {
-  const files = new Set([currentPythonEditor()?.document.uri.fsPath, memory.get<string>(LAST_FILE)]);
-  const choices = [...[...files].filter((file) => file !== undefined).map(fileChoice), ...configurationChoices()];
+  const [open, lastFile] = [currentPythonFile()?.fsPath, memory.get<string>(LAST_FILE)];
+  const choices = [
+    ...(open ? [fileChoice(open, "the open file")] : []),
+    ...configurationChoices(),
+    ...(lastFile && lastFile !== open ? [fileChoice(lastFile, "the file that ran last")] : []),
+  ];
   if (choices.length === 0) throw new UserError("Open the Python file to run, or add a launch configuration for it.");
-  const last = memory.get<string>(LAST_CHOICE);
-  choices.sort((a, b) => Number(b.key === last) - Number(a.key === last));
+  const lastChoice = open ? `${LAST_CHOICE}:${open}` : LAST_CHOICE;
+  const last = memory.get<string>(lastChoice);
+  const leads = ({ key, file }: Choice) => key === last && !(open && file);
+  choices.sort((a, b) => Number(leads(b)) - Number(leads(a)));
 
   const choice = await vscode.window.showQuickPick(choices, {
     title,
@@ -35,7 +41,7 @@ export async function pickRunTarget(memory: vscode.Memento, title: string): Prom
     matchOnDescription: true,
   });
   if (!choice) return undefined;
-  await memory.update(LAST_CHOICE, choice.key);
+  for (const key of [LAST_CHOICE, lastChoice]) await memory.update(key, choice.key);
   if (choice.file === undefined) return choice;
   await memory.update(LAST_FILE, choice.file);
   const args = await askForArguments(memory, choice.file);
@@ -43,11 +49,11 @@ export async function pickRunTarget(memory: vscode.Memento, title: string): Prom
   return { folder: choice.folder, configuration: { ...choice.configuration, args: args.trim() || [] } };
 }
 
-function fileChoice(file: string): Choice {
+function fileChoice(file: string, description: string): Choice {
   return {
     key: file,
     label: `$(file-code) ${labelText(vscode.workspace.asRelativePath(file))}`,
-    description: "file",
+    description,
     folder: vscode.workspace.getWorkspaceFolder(vscode.Uri.file(file)),
     configuration: fileConfiguration(file),
     file,

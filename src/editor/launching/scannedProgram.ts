@@ -28,6 +28,7 @@ export class ScannedProgram {
       ...request,
       signal: this.interruption.signal,
       stopProgram: this.termination.signal,
+      input: this.terminal.input,
       output: (text) => this.terminal.write(text),
     });
     const ended = () => (this.running = false);

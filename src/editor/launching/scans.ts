@@ -4,6 +4,7 @@ import { mapLines } from "../../analysis/lineMapping";
 import { findingHeadline, SCAN_CAUTION, verdictHeadline } from "../../analysis/scan/wording";
 import type { ProgramEnd } from "../../model/launch";
 import type { Place } from "../../model/place";
+import type { Recording } from "../../model/recording";
 import type { ScanOptions, ScanReport } from "../../model/scanReport";
 import { UserError } from "../../model/userError";
 import { onAbort } from "../../session/launch/processes";
@@ -52,11 +53,12 @@ export interface ScanServices {
 export class Scans {
   private cancellation: AbortController | undefined;
   private programs: ScannedProgram[] = [];
-  private last: { target: RunTarget; loop?: NamedLoop; report: ScanReport } | undefined;
+  private last: { target: RunTarget; loop?: NamedLoop; report: ScanReport | null } | undefined;
 
   constructor(private readonly services: ScanServices) {}
 
-  async scanForLeaks(loop?: NamedLoop, previous: ScanReport | null = null): Promise<void> {
+  /** The scan in `earlier` is shown as "before", if the user chooses the same program. */
+  async scanForLeaks(loop?: NamedLoop, earlier?: Recording): Promise<void> {
     this.requireIdle();
     const paused = this.services.sessions.paused();
     if (paused) return this.scanPaused(paused, loop);
@@ -65,7 +67,9 @@ export class Scans {
       "Memstep: a scan runs your program, with all its side effects",
     );
     const configuration = target && (await this.services.configurations.resolve(target.folder, target.configuration));
-    if (configuration) await this.scanFresh({ folder: target.folder, configuration }, loop, previous);
+    if (!configuration) return;
+    const previous = earlier?.program === (configuration.program ?? configuration.module) ? earlier?.scan : null;
+    await this.scanFresh({ folder: target.folder, configuration }, loop, previous ?? null);
   }
 
   /** Scans a program that another extension or an assistant names, and asks the user nothing. */
@@ -115,7 +119,7 @@ export class Scans {
   async scanAgain(): Promise<void> {
     this.requireIdle();
     // A reload of the window keeps the last result, but not how it was launched.
-    if (!this.last) return this.scanForLeaks(undefined, this.services.shown.recording.scan);
+    if (!this.last) return this.scanForLeaks(undefined, this.services.shown.recording);
     const paused = this.services.sessions.paused();
     if (paused) {
       const question = "Scan Again runs the program from its start, so that your edits count. Stop debugging it?";
@@ -165,8 +169,10 @@ export class Scans {
     };
     const overrides = { env: setting("memstep.scan.env", folder), args: setting("memstep.scan.args", folder) };
     const launch = plainLaunch(configuration, overrides);
-    const recorder = new Recorder();
+    const recorder = new Recorder(launch.args);
     const report = await this.watch("Memstep runs the program", recorder, (signal) => {
+      // Already here, so that after a scan that fails, Scan Again does not go back to another program.
+      this.last = { target, loop, report: previous };
       const { cancellation } = this;
       onAbort(outerSignal, () => cancellation?.abort());
       this.services.shown.follow(recorder, { previousScan: previous });

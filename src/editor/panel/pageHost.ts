@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Baseline, HostMessage, PageMessage, Question, Tab } from "../../webview/protocol";
 import type { ShownRecording } from "../shownRecording";
+import type { FixStates } from "../source/fixStates";
 import type { Inspection } from "../tensors/inspection";
 import { readPageMessage } from "./pageMessages";
 import { panelHtml } from "./panelHtml";
@@ -12,6 +13,9 @@ export interface PageServices {
   shown: ShownRecording;
   /** Absent for a page that shows a file, which can only be read. */
   inspection?: Inspection;
+  fixes?: FixStates;
+  /** For a page that shows a file: its name, and why it cannot be read. */
+  file?: { name: string; unreadable?: string };
   onIntent(intent: PageIntent, page: PageHost): void;
 }
 
@@ -26,7 +30,7 @@ export class PageHost implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable;
 
   constructor(private readonly services: PageServices) {
-    const { shown, inspection } = services;
+    const { shown, inspection, fixes } = services;
     this.shown = shown;
     this.subscriptions = vscode.Disposable.from(
       shown.onChange((change) => {
@@ -35,6 +39,7 @@ export class PageHost implements vscode.Disposable {
         this.postSnapshot();
       }),
       ...(inspection ? [inspection.onChange(() => this.postPaused(inspection.isPaused))] : []),
+      ...(fixes ? [fixes.onChange(() => this.post({ type: "spentFixes", spentFixes: fixes.spent }))] : []),
     );
   }
 
@@ -56,8 +61,8 @@ export class PageHost implements vscode.Disposable {
   }
 
   compareWith(baseline: Baseline | null): void {
-    this.baseline = baseline;
-    this.post({ type: "baseline", baseline });
+    this.baseline = baseline && { ...baseline, laterName: this.services.file?.name };
+    this.post({ type: "baseline", baseline: this.baseline });
     if (baseline) this.showTab("compare");
   }
 
@@ -107,10 +112,13 @@ export class PageHost implements vscode.Disposable {
 
   private postSnapshot(): void {
     if (!this.isReady) return;
-    const { inspection } = this.services;
+    const { inspection, fixes, file } = this.services;
     this.isPaused = inspection?.isPaused ?? false;
     const state = { paused: this.isPaused, readOnly: !inspection, baseline: this.baseline };
-    this.post({ type: "snapshot", snapshot: { ...this.shown.snapshot(), ...state } });
+    this.post({
+      type: "snapshot",
+      snapshot: { ...this.shown.snapshot(), ...state, spentFixes: fixes?.spent, unreadable: file?.unreadable },
+    });
   }
 
   private post(message: HostMessage): void {

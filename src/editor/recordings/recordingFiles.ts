@@ -45,8 +45,8 @@ export async function browseRecordings(title: string, canSelectMany = true): Pro
 
 /** Offers the recent runs, and any file. Undefined if the user cancels. */
 export async function pickRecording(title: string, runs: RecentRun[]): Promise<vscode.Uri[] | undefined> {
-  const items = runs.map(({ file, program, outcome, startedAt }) => ({
-    label: `$(history) ${labelText(fileName(program))}`,
+  const items = runs.map(({ file, program, args = "", outcome, startedAt }) => ({
+    label: `$(history) ${labelText(`${fileName(program)} ${args}`.trim())}`,
     description: new Date(startedAt).toLocaleString(vscode.env.language),
     detail: labelText(outcome),
     file,

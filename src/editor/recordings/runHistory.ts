@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { encodeRecording } from "../../model/recordingFile";
 import { saveFile } from "../../session/files/saveFile";
 import type { Recorder } from "../../session/recorder";
+import { argumentsText } from "../launching/plainLaunch";
 import { hasMeasurements, runName, runOutcome } from "./runWording";
 
 export const MAX_RUNS = 20;
@@ -14,7 +15,13 @@ const SAVE_MILLISECONDS = 2000;
 const SAVING_SHARE = 0.02;
 const SUMMARY_FILE = "summary.json";
 
-const summarySchema = z.object({ name: z.string(), program: z.string(), outcome: z.string(), startedAt: z.number() });
+const summarySchema = z.object({
+  name: z.string(),
+  program: z.string(),
+  args: z.optional(z.string()),
+  outcome: z.string(),
+  startedAt: z.number(),
+});
 
 export interface RecentRun extends z.infer<typeof summarySchema> {
   file: string;
@@ -91,7 +98,13 @@ export class RunHistory {
     const began = performance.now();
     try {
       const name = `${runName(recording, startedAt)}.memstep`;
-      const summary = { name, program: recording.program, outcome: runOutcome(recording), startedAt };
+      const summary = {
+        name,
+        program: recording.program,
+        args: argumentsText(recorder.args),
+        outcome: runOutcome(recording),
+        startedAt,
+      };
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       saveFile(join(folder, name), encodeRecording(recording), 0o600);
       saveFile(join(folder, SUMMARY_FILE), JSON.stringify(summary), 0o600);

@@ -38,6 +38,7 @@ export class Sharing {
       throw new UserError("Nothing has been measured. Debug, record or scan a program, or open a recording.");
     }
     const before = page.baseline ? recordingOf(page.baseline.entries) : undefined;
+    const names = { before: page.baseline?.name, after: page.baseline?.laterName };
     switch (action) {
       case "compare":
         return this.compareWithPicked(page);
@@ -46,14 +47,19 @@ export class Sharing {
       case "save":
         return saveAs(recording, "Memstep recording", "memstep", encodeRecording(recording));
       case "exportHtml":
-        return saveAs(recording, "HTML report", "html", htmlReport(recording, readPageAssets(this.distDir), before));
+        return saveAs(
+          recording,
+          "HTML report",
+          "html",
+          htmlReport(recording, readPageAssets(this.distDir), before, names),
+        );
       case "exportCsv":
         return saveAs(recording, "CSV of lines", "csv", linesCsv(recording));
       case "exportSnapshot":
         return saveAs(recording, "PyTorch snapshot", "pickle", writeSnapshot(recording));
       case "copyMarkdown":
         await vscode.env.clipboard.writeText(
-          before ? markdownComparison(before, recording) : markdownReport(recording),
+          before ? markdownComparison(before, recording, names) : markdownReport(recording),
         );
         void vscode.window.showInformationMessage(`Memstep: the ${before ? "comparison" : "report"} is copied.`);
     }
@@ -86,7 +92,7 @@ export class Sharing {
     if (!before || !after) return;
     const baseline = await readBaseline(before);
     const title = `${baseline.name} ↔ ${filesTitle(after)}`;
-    this.tabs.show(title, await readRecordingFiles(after)).compareWith(baseline);
+    (await this.tabs.show(title, after)).compareWith(baseline);
   }
 
   private async compareWithPicked(page: PageHost): Promise<void> {

@@ -1,8 +1,9 @@
 // The rows of the Live Tensors view. A row's children are made when it is opened.
-import { ROLE_LABELS } from "../../analysis/inventoryWording";
+import { PART_LABELS, ROLE_LABELS } from "../../analysis/inventoryWording";
 import { counted, exactLevel, formatBytes, formatCount, formatDelta, sumBytes } from "../../analysis/sizes";
 import { pinningWarning, shapeLabel, tensorLabel, tensorTree } from "../../analysis/tensorTree";
 import type { TensorGroup, TreeOptions } from "../../analysis/tensorTree";
+import { compareDevices, isAccelerator } from "../../model/device";
 import type { Changes, DeviceInventory, Inventory, LiveTensor } from "../../model/inventory";
 import { placeLabel, type Place } from "../../model/place";
 
@@ -13,6 +14,8 @@ export interface Row {
   id: string;
   kind: "group" | "tensor" | "freed" | "holder" | "more" | "note";
   label: string;
+  /** Shown before the label, where no long name can push it out of sight. */
+  size?: string;
   description?: string;
   tooltip?: string;
   icon?: string;
@@ -31,31 +34,57 @@ export interface RowOptions extends TreeOptions {
   pages: ReadonlyMap<string, number>;
 }
 
-export function inventoryRows({ devices }: Inventory, options: RowOptions): Row[] {
+/** Those that hold or have just freed something, accelerators first. Where none does, the first. */
+export function listedDevices({ devices }: Inventory): DeviceInventory[] {
+  const sorted = devices.toSorted(
+    (a, b) => Number(isAccelerator(b)) - Number(isAccelerator(a)) || compareDevices(a.device, b.device),
+  );
+  const inUse = sorted.filter(
+    ({ allocatedBytes, sinceStop, sinceMark }) =>
+      allocatedBytes > 0 || sinceStop?.freed.length || sinceMark?.freed.length,
+  );
+  return inUse.length > 0 ? inUse : sorted.slice(0, 1);
+}
+
+export function inventoryRows(inventory: Inventory, options: RowOptions): Row[] {
+  const devices = listedDevices(inventory);
   const [only, ...others] = devices;
   if (only && others.length === 0) return deviceRows(only, options);
   return devices.map((device, index) => ({
-    id: `${index} ${device.device}`,
+    id: device.device,
     kind: "group",
     label: device.device,
-    description: `${formatBytes(device.allocatedBytes)} allocated`,
+    size: formatBytes(device.allocatedBytes),
     tooltip: `${exactLevel(device.allocatedBytes)} allocated`,
     icon: "chip",
     expanded: index === 0,
-    children: () => deviceRows(device, options, `${index} `),
+    children: () => deviceRows(device, options),
   }));
 }
 
-function deviceRows(inventory: DeviceInventory, options: RowOptions, prefix = ""): Row[] {
-  const id = prefix + inventory.device;
+function deviceRows(inventory: DeviceInventory, options: RowOptions): Row[] {
+  const id = inventory.device;
   const live = groupChildren(`${id}/live`, tensorTree(inventory.tensors, options), "tensor", options);
   const none = options.filter ? "No tensor matches the filter" : "No live tensors";
   return [
     ...changeRows(`${id}/stop`, "Since the last stop", inventory.sinceStop, inventory, options),
     ...changeRows(`${id}/mark`, "Since the mark", inventory.sinceMark, inventory, options),
     ...(live.length > 0 ? live : [note(`${id}/none`, none)]),
+    ...(options.filter ? [] : remainderRows(inventory)),
     ...inventory.missing.map((text, index) => note(`${id}/missing ${index}`, text)),
   ];
+}
+
+/** What is allocated and is no tensor, so that the rows add up to the device's figure. */
+function remainderRows({ device, allocatedBytes, tensors, parts }: DeviceInventory): Row[] {
+  const { workspaces = 0, rounding = 0 } = parts;
+  // Blocks without a name are unexplained too, and are listed as tensors.
+  const unexplained = allocatedBytes - sumBytes(tensors) - workspaces - rounding;
+  return (["workspaces", "rounding", "unexplained"] as const).flatMap((part) => {
+    const [label, bytes] = [PART_LABELS[part], { workspaces, rounding, unexplained }[part]];
+    const tooltip = `${label}\n${exactLevel(bytes)}, allocated but in no tensor`;
+    return bytes > 0 ? [{ ...note(`${device}/${part}`, label), size: formatBytes(bytes), tooltip }] : [];
+  });
 }
 
 function changeRows(
@@ -86,7 +115,8 @@ function groupRow(id: string, group: TensorGroup, kind: "tensor" | "freed", opti
     id,
     kind: "group",
     label: group.label,
-    description: `${formatBytes(group.bytes)} · ${counted(group.count, "tensor")}`,
+    size: formatBytes(group.bytes),
+    description: counted(group.count, "tensor"),
     tooltip: `${group.label}\n${exactLevel(group.bytes)} in ${counted(group.count, "tensor")}`,
     icon: group.place ? "file-code" : "layers",
     children: () => groupChildren(id, group, kind, options),
@@ -111,12 +141,14 @@ function groupChildren(id: string, group: TensorGroup, kind: "tensor" | "freed",
 }
 
 function tensorRow(id: string, tensor: LiveTensor, kind: "tensor" | "freed", options: RowOptions): Row {
-  const { bytes, dtype, role, module, allocatedAt } = tensor;
+  const { bytes, dtype, role, module, allocatedAt, otherNames } = tensor;
+  const also = otherNames && `also ${otherNames.join(", ")}`;
   const form = [dtype, shapeLabel(tensor)].filter(Boolean).join(" ");
   const warning = pinningWarning(tensor);
   const holders = kind === "tensor" ? options.holders.get(tensor.id) : undefined;
   const tooltip = [
     tensorLabel(tensor),
+    also,
     form,
     exactLevel(bytes),
     ROLE_LABELS[role] + (module ? ` of ${module}` : ""),
@@ -128,7 +160,8 @@ function tensorRow(id: string, tensor: LiveTensor, kind: "tensor" | "freed", opt
     id: holders ? `${id} held` : id,
     kind,
     label: tensorLabel(tensor),
-    description: [formatBytes(bytes), form, warning && "pinned by a view"].filter(Boolean).join(" · "),
+    size: formatBytes(bytes),
+    description: [form, warning && "pinned by a view", also].filter(Boolean).join(" · "),
     tooltip: tooltip.filter(Boolean).join("\n"),
     icon: warning ? "warning" : "symbol-array",
     place: allocatedAt,

@@ -8,7 +8,7 @@ import { touches, type ShownRecording } from "../shownRecording";
 import type { DocumentLines } from "../source/documentLines";
 import type { Inspection } from "./inspection";
 import { inventoryMoment } from "./inventoryText";
-import { inventoryRows, type Row } from "./tensorRows";
+import { inventoryRows, listedDevices, type Row } from "./tensorRows";
 
 const SAVED_ORDER = "tensors:order";
 const GROUPING_LABELS: Record<Grouping, string> = {
@@ -63,11 +63,12 @@ export class TensorView implements vscode.TreeDataProvider<Row>, vscode.Disposab
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
-    const { id, kind, label, description, tooltip, icon, place, children, expanded } = row;
+    const { id, kind, label, size, description, tooltip, icon, place, children, expanded } = row;
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const acts = kind === "more" || place;
     return {
-      ...{ id, label, description, tooltip },
+      ...{ id, description, tooltip },
+      label: size ? `${size}  ${label}` : label,
       contextValue: kind,
       iconPath: icon && new vscode.ThemeIcon(icon),
       collapsibleState: children ? (expanded ? Expanded : Collapsed) : None,
@@ -108,7 +109,7 @@ export class TensorView implements vscode.TreeDataProvider<Row>, vscode.Disposab
   async askFilter(): Promise<void> {
     const typed = await vscode.window.showInputBox({
       title: "Memstep: filter tensors",
-      prompt: "Words that must all occur in the name, module, role, shape, type or line. Leave it empty for all.",
+      prompt: "Words that must all occur in a name, module, role, shape, type or line. Leave it empty for all.",
       value: this.filter,
     });
     if (typed === undefined) return;
@@ -139,7 +140,7 @@ export class TensorView implements vscode.TreeDataProvider<Row>, vscode.Disposab
     const { inventory } = this.shown.recording;
     setContext(CONTEXTS.hasTensors, inspection.isLive || inventory !== null);
     setContext(CONTEXTS.canInspect, inspection.isPaused);
-    const [only, ...others] = inventory?.devices ?? [];
+    const [only, ...others] = inventory ? listedDevices(inventory) : [];
     const total = only && others.length === 0 ? `${formatBytes(only.allocatedBytes)} ${only.device}` : "";
     const staleness = inventory && !inspection.isCurrent ? `as of ${inventoryMoment(this.shown.recording)}` : "";
     // In the title, since a message that came and went would move the rows at every step.

@@ -2,12 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { delimiter, dirname } from "node:path";
+import type { Readable } from "node:stream";
 import type { Launch, ProgramEnd } from "../../model/launch";
 import type { ProbeRecord } from "../../model/probeRecords";
 import { UserError } from "../../model/userError";
 import { ProbeFolder } from "../probeFolder";
 import { realPath } from "../sources";
-import { splitWords } from "./commandLine";
+import { splitArguments } from "./commandLine";
 import { endTree } from "./endTree";
 import { pathVariable } from "./interpreter";
 import { atMost } from "./processes";
@@ -28,6 +29,8 @@ export interface ProgramOptions {
   resolved: ResolvedLaunch;
   probeSettings: object;
   output: Output;
+  /** For a program whose output is not inherited, which otherwise reads nothing. */
+  input?: Readable;
   /** How `Program.end` ends it, and the watchdog too. */
   end: ProgramEnd;
   /** Puts it in Memstep's process group, where it has the terminal and gets the signals of its keys. */
@@ -53,7 +56,7 @@ function scriptArgument(typed: string | undefined, { program, cwd }: ResolvedLau
 }
 
 function commandLine(launch: Launch, resolved: ResolvedLaunch): string[] {
-  const args = typeof launch.args === "string" ? splitWords(launch.args) : (launch.args ?? []);
+  const args = typeof launch.args === "string" ? splitArguments(launch.args) : (launch.args ?? []);
   const script = scriptArgument(launch.program, resolved);
   return [...(launch.command ?? [...resolved.python, ...(script ? [script] : ["-m", launch.module ?? ""])]), ...args];
 }
@@ -69,7 +72,7 @@ export async function startProgram(options: ProgramOptions): Promise<Program> {
   const child = spawn(command, args, {
     cwd: resolved.cwd,
     env,
-    stdio: output === "inherit" ? "inherit" : ["ignore", "pipe", "pipe"],
+    stdio: output === "inherit" ? "inherit" : [options.input ? "pipe" : "ignore", "pipe", "pipe"],
     detached: process.platform !== "win32" && !options.sharesGroup,
   });
   if (!child.pid) {
@@ -81,6 +84,8 @@ export async function startProgram(options: ProgramOptions): Promise<Program> {
   folder.watchdog.guard(tree, options.end);
   if (output !== "inherit")
     for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", output);
+  // What is typed after the program has closed its input is dropped.
+  if (child.stdin) options.input?.pipe(child.stdin.on("error", () => undefined));
 
   const closed = once(child, "close");
   let running = true;

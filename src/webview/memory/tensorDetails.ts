@@ -57,6 +57,7 @@ function factsOf(row: Row, device: string, quoter: Quoter): Child[] {
       "dl",
       {},
       ...term("size", `${exactLevel(bytes)} on ${device}${life === "freed" ? ", now freed" : ""}`),
+      ...term("also", tensor.otherNames?.join(", ")),
       ...term("shape", [shapeLabel(tensor), dtype].filter(Boolean).join(" ")),
       ...term("role", ROLE_LABELS[role] + (module ? `, in ${module}` : "")),
       ...term("allocated", allocatedAt ? quoter.quote(allocatedAt) : "while lines were not being followed"),

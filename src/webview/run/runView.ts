@@ -82,7 +82,7 @@ export class RunView {
 
     const timeline = recording.timelines.find(isChosen);
     this.timeline.node.hidden = !timeline;
-    if (timeline) this.timeline.render(timeline, recording, state, this.openDetail?.iteration);
+    if (timeline) this.timeline.render(timeline, recording, state);
     this.renderIteration(state);
     this.renderError(recording);
     this.renderFigures(state, recording.fromSnapshot);

@@ -27,7 +27,7 @@ export class TimelineView {
     this.intents.change({ axis, zoom: null }),
   );
   readonly node: HTMLElement;
-  private readonly latest = element("p", { class: "latest" });
+  private readonly caption = element("p", { class: "latest" });
   private readonly chart = new MemoryChart({
     description: "Memory over the run. Left and right arrows open the iterations that were recorded line by line.",
     axis: AXES.iteration,
@@ -42,7 +42,7 @@ export class TimelineView {
   private zoom: Extent | null = null;
 
   constructor(private readonly intents: TimelineIntents) {
-    this.node = element("div", { class: "overview" }, this.chart.node, this.latest);
+    this.node = element("div", { class: "overview" }, this.chart.node, this.caption);
   }
 
   /** The iteration in the middle of the zoomed view, or else the latest. */
@@ -50,12 +50,7 @@ export class TimelineView {
     return this.zoom ? this.iterationAt((this.zoom.min + this.zoom.max) / 2) : (this.points.at(-1)?.iteration ?? 0);
   }
 
-  render(
-    recorded: Timeline,
-    { marks, fromSnapshot }: Recording,
-    state: RunState,
-    openIteration: number | undefined,
-  ): void {
+  render(recorded: Timeline, { marks, fromSnapshot }: Recording, state: RunState): void {
     const timeline = fromSnapshot ? numbered(recorded) : recorded;
     this.points = timeline.points;
     this.fromSnapshot = fromSnapshot;
@@ -67,9 +62,10 @@ export class TimelineView {
     this.axis = axis;
     this.zoom = state.zoom;
     this.axisChoice.render(axis, hasLoop ? undefined : []);
-    setText(this.latest, latestText(timeline, fromSnapshot));
+    const chosen = hasLoop && state.iteration !== null ? this.pointOf(state.iteration) : undefined;
+    setText(this.caption, captionOf(chosen ?? this.points.at(-1), timeline, fromSnapshot));
     this.chart.axis = (fromSnapshot ? SNAPSHOT_AXES : AXES)[axis];
-    this.chart.render(timelineSeries(timeline, marks, axis), this.positionOf(openIteration), state.zoom);
+    this.chart.render(timelineSeries(timeline, marks, axis), chosen?.[axis] ?? null, state.zoom);
   }
 
   private onZoom(zoom: Extent | null): void {
@@ -89,9 +85,9 @@ export class TimelineView {
     return this.axis === "iteration" ? Math.round(x) : (nearestPoint(this.points, "seconds", x)?.iteration ?? 0);
   }
 
-  private positionOf(iteration: number | undefined): number | null {
-    if (iteration === undefined || this.axis === "iteration") return iteration ?? null;
-    return this.points.find((point) => point.iteration >= iteration)?.seconds ?? null;
+  /** In a long run, a point stands for the iterations that lead up to it. */
+  private pointOf(iteration: number): TimelinePoint | undefined {
+    return this.points.find((point) => point.iteration >= iteration);
   }
 }
 
@@ -106,9 +102,8 @@ function momentOf(point: TimelinePoint | undefined, fromSnapshot: boolean): stri
   return `${point.iteration && !fromSnapshot ? `Iteration ${formatCount(point.iteration)}, at` : "At"} ${formatSeconds(point.seconds)}`;
 }
 
-function latestText(timeline: Timeline, fromSnapshot: boolean): string {
-  const { points, capacityBytes, device } = timeline;
-  const point = points.at(-1);
+function captionOf(point: TimelinePoint | undefined, timeline: Timeline, fromSnapshot: boolean): string {
+  const { capacityBytes, device } = timeline;
   if (!point) return "";
   const parts = [
     `${momentOf(point, fromSnapshot)}: ${formatBytes(point.allocatedBytes)} allocated on ${device}`,

@@ -1,11 +1,13 @@
 import { findingHeadline, verdictHeadline } from "../../analysis/scan/wording";
 import { formatBytes } from "../../analysis/sizes";
+import { samePlace } from "../../model/place";
 import type { Recording } from "../../model/recording";
 import type { Finding, Fix, Note, ScanReport } from "../../model/scanReport";
 import type { Intents } from "../host";
 import { outOfMemoryCard } from "../memory/outOfMemoryCard";
 import { card, code, Quoter, row } from "../parts/cardParts";
 import { button, element, type Child } from "../parts/dom";
+import type { SpentFix } from "../protocol";
 
 /** Builds a card for each part of a scan's report. */
 export class Cards {
@@ -14,6 +16,7 @@ export class Cards {
   constructor(
     recording: Recording,
     private readonly intents: Intents,
+    private readonly spentFixes: SpentFix[],
   ) {
     this.quoter = new Quoter(recording, (place) => intents.open(place));
   }
@@ -75,8 +78,10 @@ export class Cards {
   private fix(fix: Fix | null | undefined): HTMLElement[] {
     if (!fix) return [];
     const { advice, edit } = fix;
-    const attributes = { class: "primary", "data-needs": "session" };
-    const apply = edit && button("Apply Fix", () => this.intents.applyFix(edit), attributes);
+    const spent = this.spentFixes.find((each) => samePlace(each.edit, edit) && each.edit.after === edit?.after);
+    const label = spent ? (spent.isApplied ? "Applied" : "The Line Has Changed") : "Apply Fix";
+    const attributes = { "data-needs": "session", ...(spent ? { disabled: "" } : { class: "primary" }) };
+    const apply = edit && button(label, () => this.intents.applyFix(edit), attributes);
     const change = edit && element("div", { class: "quote" }, code(edit.after, edit.file), apply);
     return row("fix", element("div", {}, advice), change);
   }

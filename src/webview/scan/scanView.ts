@@ -5,9 +5,10 @@ import type { Recording } from "../../model/recording";
 import type { ScanReport } from "../../model/scanReport";
 import type { Intents } from "../host";
 import { seriesColor } from "../parts/curves";
-import { element, fill, setText } from "../parts/dom";
+import { changeDetector, element, fill, setText } from "../parts/dom";
 import { MemoryChart } from "../parts/memoryChart";
 import type { Series } from "../parts/series";
+import type { SpentFix } from "../protocol";
 import { Cards } from "./cards";
 
 /** A scan's progress, verdict, findings and per-iteration curve. */
@@ -22,6 +23,7 @@ export class ScanView {
     axis: { title: "Iteration" },
     tooltipTitle: (iteration) => `Iteration ${formatCount(iteration)}`,
   });
+  private readonly changed = changeDetector();
   private shown: ScanReport | null | undefined;
 
   constructor(private readonly intents: Intents) {
@@ -29,18 +31,18 @@ export class ScanView {
     this.node = element("section", { class: "scan", "aria-label": "Scan" }, ...parts);
   }
 
-  render(recording: Recording, previous: ScanReport | null): void {
+  render(recording: Recording, previous: ScanReport | null, spentFixes: SpentFix[]): void {
     const { scan, scanProgress } = recording;
     setText(this.progress, scanProgress?.message ?? "");
-    if (scan === this.shown) return;
+    if (!this.changed(scan, spentFixes)) return;
     // A provisional report grows into the next, so only a fresh one resets the zoom.
-    const zoom = this.shown?.provisional ? undefined : null;
+    const zoom = scan === this.shown || this.shown?.provisional ? undefined : null;
     this.shown = scan;
     this.verdict.dataset.verdict = scan?.verdict ?? "";
     this.verdict.toggleAttribute("data-provisional", scan?.provisional ?? false);
     setText(this.verdict, scan ? verdictHeadline(scan) : "");
     setText(this.summary, scan?.summary ?? "");
-    fill(this.cards, ...(scan ? new Cards(recording, this.intents).ofScan(scan, previous) : []));
+    fill(this.cards, ...(scan ? new Cards(recording, this.intents, spentFixes).ofScan(scan, previous) : []));
 
     const series = scan ? [...curvesOf(scan, "area"), ...(previous ? curvesOf(previous, "dashed") : [])] : [];
     this.chart.node.hidden = !series.some(({ points }) => points.length > 1);

@@ -28,6 +28,13 @@ class Namer:
             below.append(parent)
         return start if len(below) == 1 else text_of(steps_of([Root(start, None), *reversed(below)]))
 
+    def name_within(self, holder: Any, value: Any) -> str:
+        """By way of `holder`, which need not be the shortest."""
+        index = self._index(holder)
+        if index and id(value) in index[1]:
+            return index[0] + index[1][id(value)]
+        return text_of(steps_of([*self._heap.path_to(holder), value]))
+
     def _index(self, holder: Any) -> tuple[str, dict[int, str]] | None:
         """The container's name, and each entry's label."""
         if type(holder) not in (list, tuple, deque, dict) or len(holder) < _LEAST_ENTRIES_TO_INDEX:

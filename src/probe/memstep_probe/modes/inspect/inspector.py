@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from types import FrameType
 
+from ...heap.other_names import other_names
 from ...heap.references import holders_of
 from ...heap.search import looking
 from ...ledger.ledger import Block, Ledger
@@ -64,14 +65,16 @@ class Inspector:
         ledgers = self._ledgers.update(None)
         with looking():
             found = take_inventory(ledgers, frames)
-            described = [self._describe(device) for device in found.devices]
+            names = other_names(found.heap, found.roles.uses)
+            described = [self._describe(device, names) for device in found.devices]
             self._described = {key: record for each in described for key, record in each.items()}
             return [self._device_record(*pair) for pair in zip(found.devices, described, strict=True)]
 
-    def _describe(self, device: DeviceInventory) -> dict[Key, Record]:
+    def _describe(self, device: DeviceInventory, names: dict[int, list[str]]) -> dict[Key, Record]:
         earlier = self._described
         return {
             key: {"id": earlier[key]["id"] if key in earlier else next(self._ids), **device.describe(key[0])}
+            | ({"otherNames": names[key[0]]} if key[0] in names else {})
             for key in _keys(device.blocks)
         }
 
