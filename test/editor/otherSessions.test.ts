@@ -62,7 +62,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
     await editor.makeRoomForTensors();
-    await editor.expectTensors(/144\.0 MiB · 2 tensors/);
+    await editor.expectTensors(/144\.0 MiB Other 2 tensors/);
     await stop();
   });
 
@@ -132,6 +132,6 @@ describe("sessions that Memstep did not start", () => {
     await editor.expectTensors(/cache\['a'\]/);
     await editor.clickLine("second = ");
     await runCell();
-    await editor.expectTensors(/8\.0 MiB · 2 tensors/);
+    await editor.expectTensors(/8\.0 MiB Other 2 tensors/);
   });
 });

@@ -44,7 +44,10 @@ test("a report shows the source, the figures and the findings, and makes no requ
 });
 
 test("a report of a comparison, and one of a snapshot, open too", async () => {
-  assert.match(await viewReport("compare", program("version-1.memstep"), everyEntrySample), /Before[^]*After/i);
+  assert.match(
+    await viewReport("compare", program("version-1.memstep"), everyEntrySample),
+    /version-1-every-entry\.memstep, against version-1\.memstep[^]*Before[^]*After/i,
+  );
   const snapshot = join(newFolder(), "snapshot.pickle");
   await cli(["report", "--snapshot", snapshot, everyEntrySample]);
   assert.match(await viewReport("report", snapshot), /train\.py:6/);

@@ -59,12 +59,37 @@ describe("the page of a recorded run", () => {
     assert.equal(await panel.text(".iteration h2"), "Iteration 90, line by line");
     await panel.page.locator(".overview canvas").press("ArrowLeft");
     assert.equal(await panel.text(".iteration h2"), "Iteration 50, line by line");
+    assert.match(await panel.text(".latest"), /^Iteration 50, at 25 s: /);
     await panel.page.locator(".iteration canvas").press("End");
     assert.match(await panel.text(".details"), /^Statement 3 of 3: train\.py:3 .* ended −50,331,648 B/);
     assert.match(await panel.text('[aria-selected="true"]'), /^3 total \+= error/);
     assert.deepEqual(await panel.lastPosted(), { type: "reveal", place: at(3) });
     await panel.page.locator('[data-line="2"]').click();
     assert.match(await panel.text(".details"), /^Statement 2 of 3/);
+  });
+
+  it("cuts off neither a hint nor a line's figures, beside the script or below it", async () => {
+    await panel.show([...RUN, timeline({ count: 100, risePerIteration: MIB }), detail(50)]);
+    await panel.page.locator('[data-line="2"]').click();
+    for (const view of ["whole run", "one iteration"]) {
+      for (const [width, height] of [
+        [450, 540],
+        [1090, 260],
+        [1200, 700],
+      ] as const) {
+        await panel.page.setViewportSize({ width, height });
+        await panel.settled();
+        const cut = await panel.page.locator(".details dd, [aria-selected=true] .hint:visible").evaluateAll((nodes) =>
+          nodes.flatMap((node) => {
+            const { right, bottom } = node.getBoundingClientRect();
+            const isOnTop = node.contains(document.elementFromPoint(right - 2, bottom - 2));
+            return isOnTop && node.scrollWidth <= node.clientWidth ? [] : [node.textContent];
+          }),
+        );
+        assert.deepEqual(cut, [], `${view} at ${width} × ${height}`);
+      }
+      await button("Line by Line").click();
+    }
   });
 
   it("warns of a rising floor, and offers a scan", async () => {

@@ -106,11 +106,11 @@ describe("scanning in the editor", () => {
     const apply = editor.panel.getByRole("button", { name: "Apply Fix" });
     await apply.click();
     await expectLine("total += error.item()");
-    await apply.click();
-    await editor.expectText(editor.notifications, /no longer applies/);
+    await editor.panel.getByRole("button", { name: "Applied", disabled: true }).waitFor();
     await editor.clickLine("total += error");
     await press("Control+z");
     await expectLine("total += error");
+    await editor.panel.getByRole("button", { name: "Apply Fix", disabled: false }).waitFor();
     await editor.command("Notifications: Clear All Notifications");
   });
 
@@ -150,5 +150,35 @@ describe("scanning in the editor", () => {
     await editor.expectText(problems(), /^0 1$/);
     await editor.command("Debug: Stop");
     await expectNoProgram();
+  });
+
+  step("after a reload Scan Again offers the open file first, and expands its arguments", async () => {
+    await editor.reload();
+    await editor.panel.locator(".finding").waitFor();
+    await editor.openFile("asks.py");
+    await editor.command("Memstep: Scan Again");
+    await editor.expectText(editor.quickInput.locator(".monaco-list-row"), /^asks\.py ?the open file .* leak\.py/);
+    await press("Enter");
+    await editor.answer(/the arguments of asks\.py/, "~/data $VIRTUAL_ENV '$HOME'");
+    await editor.expectTerminal(/arguments: \/\S*\/data \/\S+ \$HOME Steps\?/);
+  });
+
+  step("the scan's terminal takes input, and another script's leak is not shown as before", async () => {
+    await editor.typeInTerminal("39\b0\n");
+    await editor.expectTerminal(/Steps\? 30 running 30 steps/);
+    await expectVerdict("clean");
+    assert.equal(await editor.panel.locator(".comparison").count(), 0);
+  });
+
+  step("a recorded run takes input too, and recent runs show their arguments", async () => {
+    await editor.command("Memstep: Run and Record");
+    await editor.pickRow("asks.py").click();
+    await editor.answer(/the arguments of asks\.py/, "--batch 64");
+    await editor.expectTerminal(/--batch 64 Steps\?/);
+    await editor.typeInTerminal("5\n");
+    await editor.expectTerminal(/running 5 steps The program exited with code 0/);
+    await editor.command("Memstep: Open Recent Run");
+    await editor.expectText(editor.quickInput.locator(".monaco-list-row"), /^asks\.py --batch 64.* leak\.py --endless/);
+    await press("Escape");
   });
 });

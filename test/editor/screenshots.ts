@@ -1,6 +1,13 @@
-// Redraws docs/images from real runs of the examples. Other themes' pictures go to .cache/screenshots.
+// Redraws docs/images from real runs of the examples, dark and light. High contrast goes to .cache/screenshots.
 import { join } from "node:path";
-import { root } from "./support/setup";
+import {
+  expectReadableHints,
+  LAPTOP,
+  openExampleFromWalkthrough,
+  openWalkthrough,
+  pressInWalkthrough,
+} from "./support/layout";
+import { eventually, root } from "./support/setup";
 import { Workbench } from "./support/workbench";
 
 const THEMES = {
@@ -9,20 +16,17 @@ const THEMES = {
   "high-contrast": "Dark High Contrast",
   "high-contrast-light": "Light High Contrast",
 };
+/** The layout is the one that a new user gets, with the terminal closed. */
 const SETTINGS = {
-  "breadcrumbs.enabled": false,
-  "debug.openDebug": "neverOpen",
-  "editor.fontFamily": "DejaVu Sans Mono, monospace",
-  "editor.fontSize": 13,
-  "editor.lineHeight": 23,
+  "editor.minimap.enabled": true,
+  "editor.scrollBeyondLastLine": true,
   "editor.lightbulb.enabled": "off",
   "editor.occurrencesHighlight": "off",
-  "editor.wordWrap": "on",
-  "workbench.activityBar.location": "hidden",
 };
 const LOOP = ["batch", "noisy", "output", "loss =", "loss.back", "optimizer.step", "optimizer.zero", "del ", "print"];
 
 async function saveInEveryTheme(editor: Workbench, name: string): Promise<void> {
+  await editor.command("Notifications: Clear All Notifications");
   for (const [theme, title] of Object.entries(THEMES)) {
     await editor.command("Preferences: Color Theme");
     await editor.quickInput.getByPlaceholder(/Select Color Theme/).fill(title);
@@ -30,31 +34,37 @@ async function saveInEveryTheme(editor: Workbench, name: string): Promise<void> 
     await editor.panel.locator(`body.vscode-${theme}`).waitFor();
     await editor.page.mouse.move(0, 0);
     await editor.page.waitForTimeout(1000); // Tokens are coloured again in the background.
-    const path = theme === "dark" ? `docs/images/${name}.png` : `.cache/screenshots/${name}-${theme}.png`;
-    await editor.page.screenshot({ path: join(root, path) });
+    const folder = theme.startsWith("high") ? ".cache/screenshots" : "docs/images";
+    await editor.page.screenshot({
+      path: join(root, folder, theme === "dark" ? `${name}.png` : `${name}-${theme}.png`),
+    });
   }
 }
 
+/** Scrolls the script so that the example's first allocation is its first line, with the rest below. */
+async function showHints(editor: Workbench): Promise<void> {
+  await editor.command("View: Focus First Editor Group");
+  await editor.page.keyboard.press("Control+Home");
+  await eventually(async () => {
+    if ((await editor.lines())[0]?.code.startsWith("device = ")) return;
+    await editor.page.keyboard.press("Control+ArrowDown");
+    await editor.page.waitForTimeout(200);
+    throw new Error("The script does not scroll to its first allocation.");
+  });
+}
+
 async function stepping(editor: Workbench): Promise<void> {
-  await editor.openFile("step_through.py");
-  await editor.command("View: Toggle Primary Side Bar Visibility");
+  await openWalkthrough(editor);
+  await openExampleFromWalkthrough(editor, "step_through.py", join(editor.server.workspace, "train.py"));
   await editor.toggleBreakpoint("batch = ");
-  await editor.command("Memstep: Debug Current File");
+  await pressInWalkthrough(editor, "Step through a script", "Debug Current File");
   await editor.expectStopAt("batch");
-  await editor.command("View: Toggle Panel Visibility");
-  // The floating toolbar starts on top of the panel's tab.
-  await editor.page.locator(".debug-toolbar .drag-area").hover();
-  await editor.page.mouse.down();
-  await editor.page.mouse.move(330, 50, { steps: 4 });
-  await editor.page.mouse.up();
-  await editor.clickLine("batch = ");
   for (const code of [...LOOP.slice(1), "for step", ...LOOP]) await editor.stepTo(code);
   await editor.panel.locator(".row", { hasText: "output = model" }).click();
 }
 
 async function start(editor: Workbench, command: string): Promise<void> {
   await editor.openFile("leaky_metric.py");
-  await editor.command("View: Toggle Primary Side Bar Visibility");
   await run(editor, command);
 }
 
@@ -68,17 +78,14 @@ async function run(editor: Workbench, command: string): Promise<void> {
 async function scan(editor: Workbench): Promise<void> {
   await start(editor, "Memstep: Scan for Leaks");
   await editor.panel.getByRole("button", { name: "Scan Again" }).waitFor({ timeout: 90_000 });
-  await editor.command("View: Toggle Panel Visibility");
-  await editor.clickLine("total += error");
 }
 
 async function recording(editor: Workbench): Promise<void> {
   await start(editor, "Memstep: Run and Record");
   await editor.panel.locator(".floor-warning").waitFor({ timeout: 90_000 });
   await editor.expectText(editor.panel.locator("header .status"), /ended/, 90);
-  await editor.command("View: Toggle Panel Visibility");
+  await editor.panel.locator(".row", { hasText: "error = " }).click();
   await editor.panel.getByRole("button", { name: "Line by Line" }).click();
-  await editor.clickLine("total += error");
 }
 
 async function memory(editor: Workbench): Promise<void> {
@@ -86,7 +93,6 @@ async function memory(editor: Workbench): Promise<void> {
   await editor.toggleBreakpoint("loss.back");
   await editor.command("Memstep: Debug Current File");
   await editor.expectStopAt("loss.back");
-  await editor.command("View: Toggle Panel Visibility");
   await editor.makeRoomForTensors();
   await editor.tensorRow("Saved for backward").click();
   await editor.tensorRow("Parameters").click();
@@ -97,17 +103,15 @@ async function memory(editor: Workbench): Promise<void> {
 async function compare(editor: Workbench): Promise<void> {
   const ended = () => editor.expectText(editor.panel.locator("header .status"), /ended/, 240);
   await editor.openFile("leaky_metric.py");
-  await editor.command("View: Toggle Primary Side Bar Visibility");
   await run(editor, "Memstep: Run and Record");
   await ended();
-  await editor.command("View: Toggle Panel Visibility");
+  await showHints(editor);
   await editor.clickLine("total += error");
   await editor.page.keyboard.press("End");
   await editor.page.keyboard.type(".item()");
   await editor.command("Memstep: Clear Hints and Findings");
   await run(editor, "Memstep: Run and Record");
   await ended();
-  await editor.command("View: Toggle Panel Visibility");
   await editor.command("Memstep: Compare Runs");
   await editor.pickRow("Recorded").click();
   await editor.panel.locator('.tab[aria-pressed="true"]', { hasText: "Compare" }).waitFor();
@@ -117,9 +121,15 @@ async function main(names: string[]): Promise<void> {
   for (const [name, scene] of Object.entries({ memory, compare, recording, stepping, scan })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
-    const editor = await Workbench.open(options, { width: 1440, height: 760 }, 1.5);
+    const editor = await Workbench.open(options, LAPTOP);
     try {
-      await editor.inSequence(name, () => scene(editor).then(() => saveInEveryTheme(editor, name)));
+      await editor.inSequence(name, async () => {
+        await scene(editor);
+        await editor.command("View: Toggle Panel Visibility");
+        await showHints(editor);
+        await saveInEveryTheme(editor, name);
+        if (scene !== scan) await expectReadableHints(editor);
+      });
     } finally {
       await editor.close();
     }

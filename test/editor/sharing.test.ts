@@ -6,6 +6,13 @@ import { after, before, describe, it } from "node:test";
 import { readSnapshot } from "../../src/formats/snapshot/snapshotReader";
 import { writeSnapshot } from "../../src/formats/snapshot/snapshotWriter";
 import { openRecording } from "../../src/session/files/openRecording";
+import {
+  expectReadableHints,
+  LAPTOP,
+  openExampleFromWalkthrough,
+  openWalkthrough,
+  pressInWalkthrough,
+} from "./support/layout";
 import { eventually, root, writeFiles } from "./support/setup";
 import { Workbench } from "./support/workbench";
 
@@ -13,7 +20,10 @@ const scanned = (name: string, preLaunchTask: string) => {
   return { name, type: "memstep", request: "launch", program: "made.py", preLaunchTask };
 };
 const task = (label: string, command: string) => ({ label, type: "shell", command });
-const SETTINGS = { "memstep.pathMappings": [{ remoteRoot: "/cluster/job", localRoot: "${workspaceFolder}" }] };
+const SETTINGS = {
+  "editor.minimap.enabled": true,
+  "memstep.pathMappings": [{ remoteRoot: "/cluster/job", localRoot: "${workspaceFolder}" }],
+};
 const FILES = {
   ".vscode/launch.json": { configurations: [scanned("Leaking", "copy"), scanned("Mended", "mend")] },
   ".vscode/tasks.json": {
@@ -39,17 +49,38 @@ describe("saving, comparing and sharing in the editor", () => {
   };
 
   before(async () => {
-    editor = await Workbench.open({ programs: "test/editor/programs", files: FILES, settings: SETTINGS });
+    editor = await Workbench.open({ programs: "test/editor/programs", files: FILES, settings: SETTINGS }, LAPTOP);
     await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   });
   after(() => editor.close());
 
   step("the walkthrough's Check Setup names the interpreter, the debugger and the framework", async () => {
-    await editor.openFile("leak.py");
-    await editor.command("Welcome: Open Walkthrough");
-    await editor.pickRow("Get Started with Memstep").click();
+    await openWalkthrough(editor);
     await editor.page.locator(".getting-started-step").getByRole("button", { name: "Check Setup" }).click();
     await editor.expectText(editor.page.locator(".output-view"), /Python 3\..*debugpy.*torch/i, 90);
+  });
+
+  step("the walkthrough's example is copied, and debugged with the panel and every hint in view", async () => {
+    await openExampleFromWalkthrough(editor, "step_through.py", inWorkspace("mine.py"));
+    const [copy, original] = [inWorkspace("mine.py"), join(root, "examples/step_through.py")];
+    assert.deepEqual(readFileSync(copy), readFileSync(original));
+    await editor.toggleBreakpoint("batch = ");
+    await pressInWalkthrough(editor, "Step through a script", "Debug Current File");
+    await editor.expectStopAt("batch = ");
+    for (const next of ["noisy", "output", "loss = ", "loss.backward"]) await editor.stepTo(next);
+    await editor.expectHint("loss = ", /MiB/);
+    await expectReadableHints(editor);
+  });
+
+  step("a file that opens while the panel has the focus does not hide it", async () => {
+    await editor.activeTab("Memstep").click();
+    await editor.openFile("leak.py");
+    await editor.activeTab("leak.py").waitFor();
+    assert.ok(await editor.activeTab("Memstep").isVisible());
+    await editor.command("Debug: Stop");
+    await eventually(() => assert.deepEqual(editor.programPids(), []));
+    await editor.command("Memstep: Delete Recent Runs");
+    await editor.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
     await editor.command("View: Close All Editors");
   });
 
@@ -74,9 +105,11 @@ describe("saving, comparing and sharing in the editor", () => {
   step("the comparison is copied as Markdown, and exported as HTML", async () => {
     await editor.command("Memstep: Copy as Markdown");
     await editor.expectText(editor.notifications, /the comparison is copied/);
-    assert.match(await editor.page.evaluate("navigator.clipboard.readText()"), /made\.py/);
+    const copied = await editor.page.evaluate<string>("navigator.clipboard.readText()");
+    assert.match(copied, /^## Memstep: made\.py, against made-[\d-]+\.memstep\n.* \d+\.\d MiB /s);
+    assert.doesNotMatch(copied, /\d\\\./);
     await editor.command("Memstep: Export HTML Report");
-    assert.match(await saveAs("report.html"), /^<!doctype html>.*"verdict":"leak"/is);
+    assert.match(await saveAs("report.html"), /^<!doctype html>.*<title>made\.py, against made-.*"verdict":"leak"/is);
     await editor.command("View: Close All Editors");
   });
 
@@ -100,14 +133,6 @@ describe("saving, comparing and sharing in the editor", () => {
     await editor.answerPath(/open one file/, inWorkspace("report.memstep"));
     await editor.panel.getByRole("button", { name: "made.py:20" }).click();
     await editor.expectCursorOnLine(20);
-    await editor.command("View: Close All Editors");
-  });
-
-  step("an example is copied into the workspace, and opened", async () => {
-    await editor.command("Memstep: Open an Example");
-    await editor.pickRow("leaky_metric.py").click();
-    assert.equal(await saveAs("mine.py"), readFileSync(join(root, "examples/leaky_metric.py"), "utf8"));
-    await editor.activeTab("mine.py").waitFor();
     await editor.command("View: Close All Editors");
   });
 
@@ -135,6 +160,8 @@ describe("an untrusted workspace with no Python", () => {
       "node-0.memstep": recorded,
       "node-1.memstep": recorded,
       "newer.memstep": newer,
+      "notes.memstep": "no recording\n",
+      "empty.memstep": "",
       "dumped.pickle": snapshot,
     };
     editor = await Workbench.open({ programs: "test/editor/programs", files, trusted: false, interpreter: "none" });
@@ -182,10 +209,13 @@ describe("an untrusted workspace with no Python", () => {
     assert.deepEqual(editor.programPids(), []);
   });
 
-  // Last, since a double click may leave a second dialog.
-  step("says why a file does not open", async () => {
-    await (await editor.explorerItem("newer.memstep")).dblclick();
-    await editor.expectText(editor.page.getByRole("dialog"), /has format 99.*Update Memstep/);
-    await editor.page.getByRole("dialog").getByRole("button", { name: "OK" }).click();
+  step("says why a newer, a wrong or an empty file does not open", async () => {
+    const reasons = { newer: /has format 99.*Update Memstep/, notes: /not a Memstep recording/, empty: /it is empty/ };
+    for (const [name, reason] of Object.entries(reasons)) {
+      await (await editor.explorerItem(`${name}.memstep`)).dblclick();
+      await editor.expectText(editor.panel.getByRole("alert"), reason);
+      await editor.command("View: Close All Editors");
+      await editor.page.locator("iframe.webview").waitFor({ state: "detached" });
+    }
   });
 });

@@ -94,6 +94,7 @@ describe("stepping in the editor", () => {
 
   step("the panel survives being hidden", async () => {
     await editor.page.locator(".tab", { hasText: "Memstep" }).click();
+    await editor.command("View: Unlock Editor Group");
     await editor.command("File: New Untitled Text File");
     await editor.page.locator("iframe.webview").waitFor({ state: "detached" });
     await editor.command("View: Close Editor");

@@ -36,9 +36,9 @@ describe("live tensors in the editor", () => {
     await editor.expectStopAt("block = ");
     assert.equal(editor.activations().length, 1);
     await editor.makeRoomForTensors();
-    await editor.expectTensors(/Optimizer state 4\.0 MiB.*Parameters 2\.0 MiB · 4 tensors/);
+    await editor.expectTensors(/4\.0 MiB Optimizer state.*2\.0 MiB Parameters 4 tensors/);
     await editor.tensorRow("Gradients").click();
-    await editor.expectTensors(/model\[0\]\.weight\.grad 1\.0 MiB · float32 \[512, 512\]/);
+    await editor.expectTensors(/1\.0 MiB model\[0\]\.weight\.grad float32 \[512, 512\]/);
   });
 
   step("it sorts by name, and back by size", async () => {
@@ -83,6 +83,23 @@ describe("live tensors in the editor", () => {
     await filter("");
   });
 
+  step("the filter finds a list's tensor that a variable names too", async () => {
+    await filter("kept[");
+    await editor.expectTensors(/8\.0 MiB block float32 \[2097152\] · also kept\['<b>old<\/b>'\]\[0\]/);
+    await filter("");
+  });
+
+  step("after an allocation in the console, the view and the status bar agree", async () => {
+    const before = parseFloat(await editor.statusItem.innerText());
+    await editor.command("Debug Console: Focus on Debug Console View");
+    await editor.page.locator(".repl-input-wrapper .monaco-editor.focused").waitFor();
+    await editor.page.keyboard.insertText("extra = torch.ones(32 * MIB)");
+    await editor.page.keyboard.press("Enter");
+    const total = new RegExp(`${(before + 32).toFixed(1)} MiB`);
+    await editor.expectText(editor.tensorsView.locator(".pane-header"), total, 60);
+    await editor.expectText(editor.statusItem, total);
+  });
+
   step("the peak is measured over the next iteration, and shown in the panel's Memory tab", async () => {
     await editor.toggleBreakpoint("block = ");
     await editor.command("Memstep: Measure the Peak");
@@ -97,7 +114,7 @@ describe("live tensors in the editor", () => {
     await editor.pickRow("Second").click();
     await editor.expectStopAt("y = torch");
     await editor.command("Memstep: Show Live Tensors");
-    await editor.expectTensors(/train\.py:9 16\.0 MiB · 1 tensor/);
+    await editor.expectTensors(/16\.0 MiB train\.py:9 1 tensor/);
     await focusSession("Second");
     await editor.stepTo("view = ");
     await editor.expectHint("y = ", "+128.0 MiB");
@@ -117,9 +134,9 @@ describe("live tensors in the editor", () => {
   });
 
   step("the last inventory stays after the program has ended, and says of which stop it is", async () => {
-    await editor.expectTensors(/fit\.py:13 160\.0 MiB · 20 tensors/);
+    await editor.expectTensors(/160\.0 MiB fit\.py:13 20 tensors/);
     await editor.command("Debug: Stop");
     await eventually(() => assert.deepEqual(editor.programPids(), []));
-    await editor.expectTensors(/as of stop \d+, at fit\.py:16.*fit\.py:13 160\.0 MiB/i);
+    await editor.expectTensors(/as of stop \d+, at fit\.py:16.*160\.0 MiB fit\.py:13/i);
   });
 });

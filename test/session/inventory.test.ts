@@ -82,7 +82,8 @@ test("shared storages, pinning views, holders, and what was born and freed", asy
   const about = { name: "corner", role: "other", module: null, shape: [4], dtype: "float32" };
   assert.deepEqual(corner, { id: corner!.id, ...about, bytes: 4 * MiB, viewedBytes: 16, allocatedAt });
   assert.deepEqual((await d.session.holdersOf(first!.id)).sort(), ["box.same", "first", "rows['all'][0]"]);
-  assert.ok(tensors.some((each) => each.name === "many[37]"));
+  assert.deepEqual([first!.name, ...first!.otherNames!.toSorted()], ["first", "box.same", "rows['all'][0]"]);
+  assert.ok(tensors.some((each) => each.name === "many[37]" && !each.otherNames));
 
   await d.session.mark();
   await d.step();

@@ -1,14 +1,19 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { homedir } from "node:os";
+import * as consumers from "node:stream/consumers";
 import { test } from "node:test";
+import { LineInput } from "../../src/editor/launching/lineInput";
 import { commandLine, plainLaunch } from "../../src/editor/launching/plainLaunch";
 import { readPageMessage } from "../../src/editor/panel/pageMessages";
 import { labelText, markdownTable } from "../../src/editor/plainText";
 import { localPath } from "../../src/editor/source/pathMappings";
 import { problemsOf } from "../../src/editor/source/scanProblems";
+import { prose } from "../../src/formats/markdownSyntax";
 import { inert } from "../../src/formats/terminalText";
 import { placeLabel } from "../../src/model/place";
 import { emptyRecording } from "../../src/model/recording";
-import { splitWords } from "../../src/session/launch/commandLine";
+import { splitArguments, splitWords } from "../../src/session/launch/commandLine";
 import { highlightLines } from "../../src/webview/parts/highlight";
 import { at, leak, report } from "../editor/support/canned";
 
@@ -68,6 +73,29 @@ test("typed arguments split as in a shell, but for Windows's backslashes", () =>
   assert.deepEqual(splitWords(String.raw`--name="a b" c\ d '' $HOME`, false), ["--name=a b", "c d", "", "$HOME"]);
   assert.deepEqual(splitWords(String.raw`C:\data "D:\my runs\"`, true), ["C:\\data", "D:\\my runs\\"]);
   assert.throws(() => splitWords("--tag it's", false), /A quote is left open.*--tag it's/);
+});
+
+test("typed arguments expand as they do in a shell", () => {
+  const env = { HOME: homedir(), USER: "ada", FLAGS: " -a  -b", ODD: `it's "$USER" \\`, EMPTY: "" };
+  const typed = String.raw`~ ~/a a~ "~" \~ a\ ~ $USER/x $FLAGS "$FLAGS" $ODD "<$ODD>" '$USER' \$USER "\$USER" $EMPTY "$UNSET" 5$`;
+  const line = `${typed} \${USER}x`;
+  const inShell = execFileSync("/bin/sh", ["-c", `printf '%s\\n' ${line}`], { env, encoding: "utf8" });
+  assert.deepEqual(splitArguments(line, env, false), inShell.split("\n").slice(0, -1));
+  assert.deepEqual(splitArguments(String.raw`C:\$USER`, env, true), [String.raw`C:\ada`]);
+});
+
+test("a terminal's keys become edited lines, the question stays on its row, and Ctrl+D ends the input", async () => {
+  let echoed = "";
+  const input = new LineInput((echo) => (echoed += echo));
+  input.noteOutput("loading\nSteps? ");
+  for (const key of "39\x7f0\r\x04late\r") input.type(key);
+  assert.equal(await consumers.text(input.lines), "30\n");
+  assert.ok(echoed.includes("Steps? 3") && !echoed.includes("loading"), echoed);
+});
+
+test("figures and names are pasted as Markdown without backslashes", () => {
+  for (const plain of ["20.4 MiB", "+4.5 MiB", "-3%", "Linux x86_64"]) assert.equal(prose(plain), plain);
+  assert.equal(prose("1. a"), "1\\. a");
 });
 
 test("a finding is a problem at the line that keeps it, related to those that allocate", () => {

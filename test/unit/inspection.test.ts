@@ -123,6 +123,22 @@ test("100,000 tensors are shown a page at a time, and the rest are counted", () 
   );
 });
 
+test("the GPU leads, an empty device is left out, and the rows add up to what is allocated", () => {
+  const parts = { tensors: 2 * MIB, workspaces: 16 * MIB, rounding: 512, unexplained: 3 * MIB };
+  const tensors = [tensor(1), tensor(2), tensor(3, { name: null })];
+  const gpu = inventoryOf(tensors, { device: "cuda:0", allocatedBytes: 21 * MIB + 512, parts }).devices;
+  const rows = (onCpu: LiveTensor[]) =>
+    inventoryRows({ sampleId: 1, devices: [...inventoryOf(onCpu).devices, ...gpu] }, OPTIONS);
+  assert.deepEqual(
+    rows([]).map(({ size, label }) => `${size} ${label}`),
+    ["3.0 MiB Other", "16.0 MiB Library workspaces", "512 B Rounding", "2.0 MiB Unexplained"],
+  );
+  assert.deepEqual(
+    rows([tensor(4)]).map(({ label, expanded }) => `${label} ${expanded}`),
+    ["cuda:0 true", "cpu false"],
+  );
+});
+
 test("a tensor that is both born and live has a row, and its holders, in each place", () => {
   const sinceStop = { born: [1], freed: [tensor(3, { bytes: 4 * MIB })] };
   const options = { ...OPTIONS, holders: new Map([[1, ["kept[1]", "last"]]]) };

@@ -18,9 +18,9 @@ export class Workbench {
     readonly page: Page,
   ) {}
 
-  static async open(options: ServerOptions, viewport = { width: 1700, height: 1100 }, scale = 1): Promise<Workbench> {
+  static async open(options: ServerOptions, viewport = { width: 1700, height: 1100 }): Promise<Workbench> {
     const [server, browser] = await Promise.all([startCodeServer(options), launchBrowser()]);
-    const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
+    const page = await browser.newPage({ viewport });
     page.setDefaultTimeout(120_000);
     await page.goto(`${server.url}?folder=${encodeURIComponent(server.workspace)}`);
     const editor = new Workbench(server, browser, page);
@@ -257,6 +257,12 @@ export class Workbench {
 
   expectTerminal(expected: RegExp): Promise<void> {
     return this.expectText(this.page.locator(".terminal-wrapper.active .xterm-rows"), expected, 60);
+  }
+
+  /** A `\b` is Backspace. */
+  async typeInTerminal(text: string): Promise<void> {
+    await this.page.locator(".terminal-wrapper.active .xterm").click();
+    for (const key of text) await this.page.keyboard.press(key === "\b" ? "Backspace" : key);
   }
 
   expectCursorOnLine(line: number): Promise<void> {
