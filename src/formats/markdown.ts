@@ -1,5 +1,6 @@
 // A recording or a comparison, short enough for a bug report.
 import { compareRecordings, type FindingChange } from "../analysis/comparing/comparison";
+import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
 import { failureExplanation, failureLinks, failureTitle, failureToExplain } from "../analysis/failureWording";
 import { originsOf, OTHER_LINES } from "../analysis/inventoryWording";
 import { leadingRows, moduleRows } from "../analysis/moduleTree";
@@ -158,7 +159,7 @@ function findingChangeItem(change: FindingChange): string {
   return `**${capitalised(change.status)}:** ${prose(wording.findingSummary(finding))}${holder}`;
 }
 
-export function markdownComparison(before: Recording, after: Recording): string {
+export function markdownComparison(before: Recording, after: Recording, names?: RunNames): string {
   const hide = homeHider();
   const comparison = compareRecordings(withoutHomeFolders(before, hide), withoutHomeFolders(after, hide));
   const lines = wording
@@ -170,7 +171,7 @@ export function markdownComparison(before: Recording, after: Recording): string 
       ...wording.lineChangeCells(line),
     ]);
   return document([
-    `## Memstep: ${code(comparison.programs.before)} before, ${code(comparison.programs.after)} after`,
+    `## Memstep: ${prose(hide(comparisonTitle(before, after, names)))}`,
     table(
       ["", "Before", "After", "Change"],
       1,
