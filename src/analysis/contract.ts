@@ -29,7 +29,9 @@ function ownJson({ kind, samples, lineTotals, scan, oom, failure }: Recording): 
   switch (kind) {
     case "steps": {
       const steps = samples.flatMap(({ span, devices }) =>
-        span.kind === "line" ? devices.map((device) => ({ ...span.place, ...device, ...(span.partial && { partial: true }) })) : [],
+        span.kind === "line"
+          ? devices.map((device) => ({ ...span.place, ...device, ...(span.partial && { partial: true }) }))
+          : [],
       );
       return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
     }

@@ -177,7 +177,14 @@ function leakingLines({ scan }: Recording): LineFigure[] {
     for (const { file, line, bytesPerIteration } of finding.allocatedAt) {
       const at = { file, line, ...onDevice(finding) };
       const bytes = (lines.get(lineKey(at))?.bytes ?? 0) + bytesPerIteration;
-      lines.set(lineKey(at), { ...at, effect: { bytes, riseBytes: null }, bytes, ownBytes: bytes, hits: null, peakBytes: null });
+      lines.set(lineKey(at), {
+        ...at,
+        effect: { bytes, riseBytes: null },
+        bytes,
+        ownBytes: bytes,
+        hits: null,
+        peakBytes: null,
+      });
     }
   }
   return [...lines.values()];

@@ -40,7 +40,11 @@ export function exactFigures(device: DeviceSample): FigureRow[] {
   return rows(
     ["Change", device.deltaBytes],
     ["Made and freed", device.replacedBytes, "level"],
-    ["Of that, freed by the garbage collector", device.collectedBytes !== 0 && Math.abs(device.collectedBytes), "level"],
+    [
+      "Of that, freed by the garbage collector",
+      device.collectedBytes !== 0 && Math.abs(device.collectedBytes),
+      "level",
+    ],
     ["Allocated after", device.allocatedBytes, "level"],
     ["Uncollected garbage, not counted", device.garbageBytes, "level"],
     ["Peak on the way", device.peakBytes, "level"],

@@ -57,7 +57,11 @@ export function lineColumns({ fromSnapshot }: Recording): { titles: Cells; cells
   }
   return {
     titles: ["change", "peak", "measured"],
-    cellsOf: (line) => [deltaText(line.effect), peak(hasNotablePeak(line.effect) ? line.effect.riseBytes : null), count(line)],
+    cellsOf: (line) => [
+      deltaText(line.effect),
+      peak(hasNotablePeak(line.effect) ? line.effect.riseBytes : null),
+      count(line),
+    ],
   };
 }
 

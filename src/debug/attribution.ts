@@ -135,7 +135,12 @@ export class Attribution {
       const debuggerBytes = resumedAtBytes - (sampledBytes ?? resumedAtBytes);
       return { ...rest, deltaBytes: reading.allocatedBytes - resumedAtBytes, debuggerBytes };
     }
-    const { resumedAtBytes, beganEmpty, replacedBytes: _, ...rest } = { reservedBytes: null, ...reading } as Reading & Level;
+    const {
+      resumedAtBytes,
+      beganEmpty,
+      replacedBytes: _,
+      ...rest
+    } = { reservedBytes: null, ...reading } as Reading & Level;
     const fromBytes = sampledBytes ?? (beganEmpty ? 0 : span.kind === "start" ? (resumedAtBytes ?? 0) : null);
     if (fromBytes === null) return null;
     return {

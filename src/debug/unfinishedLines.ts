@@ -69,8 +69,7 @@ export class UnfinishedLines {
     if (goesDeeper && !wasMidLine && from.place && startsLine) {
       this.lines.push({ place: from.place, depth: from.depth, devices: [] });
     }
-    this.isMidLine =
-      isStep && to.depth < from.depth && samePlace(placeAt(from, to.depth), to.place);
+    this.isMidLine = isStep && to.depth < from.depth && samePlace(placeAt(from, to.depth), to.place);
 
     const soFar: LineSoFar[] = [];
     this.lines = this.lines.filter((line) => {

@@ -39,7 +39,20 @@ export function linesCsv(original: Recording): string {
       const { firstBytes } = recording.lineTotals.get(lineKey(figure)) ?? {};
       const netBytes = hits && Math.round(bytes * hits);
       const source = sourceAt(figure, recording).trim();
-      return [file, line, device, rank, hits, netBytes, bytes, ownBytes, peakBytes, source, typicalBytes, firstBytes].map(cellText);
+      return [
+        file,
+        line,
+        device,
+        rank,
+        hits,
+        netBytes,
+        bytes,
+        ownBytes,
+        peakBytes,
+        source,
+        typicalBytes,
+        firstBytes,
+      ].map(cellText);
     });
   return [COLUMNS, ...rows].map((cells) => `${cells.join(",")}\r\n`).join("");
 }

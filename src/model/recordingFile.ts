@@ -211,7 +211,12 @@ const entry = z.discriminatedUnion("type", [
   z.object({ type: z.literal("lineTotals"), lines: z.array(lineTotal) }),
   z.object({
     type: z.literal("timeline"),
-    timeline: z.object({ ...onDevice, capacityBytes: maybeNumber, points: z.array(point), peaksAreSampled: z.optional(flag) }),
+    timeline: z.object({
+      ...onDevice,
+      capacityBytes: maybeNumber,
+      points: z.array(point),
+      peaksAreSampled: z.optional(flag),
+    }),
   }),
   z.object({
     type: z.literal("mark"),

@@ -53,7 +53,11 @@ export class ProgramCommand extends Command {
     this.usage("[options] PROGRAM")
       .option(...PYTHON_OPTION)
       .option("--include <path>", "count this file or folder as your own code (repeatable)", collect)
-      .option("--exclude <path>", "count this file or folder as a library, and leave its lines out (repeatable)", collect);
+      .option(
+        "--exclude <path>",
+        "count this file or folder as a library, and leave its lines out (repeatable)",
+        collect,
+      );
     addOutputOptions(this);
   }
 

@@ -53,7 +53,15 @@ export class StepsView {
     this.node = element(
       "section",
       { class: "steps", "aria-label": "Steps" },
-      element("div", { class: "timeline" }, this.cause, this.verdict, this.deviceChoice, this.chart.node, this.figures.node),
+      element(
+        "div",
+        { class: "timeline" },
+        this.cause,
+        this.verdict,
+        this.deviceChoice,
+        this.chart.node,
+        this.figures.node,
+      ),
       element("div", { class: "listing" }, this.fileChoice, this.source.node),
     );
   }

@@ -10,7 +10,18 @@ import { recordingOf, type Recording } from "../../src/model/recording";
 import { decodeEntry } from "../../src/model/recordingFile";
 import { timelineSeries } from "../../src/webview/run/timelineSeries";
 import { debug } from "../support/debugger";
-import { device, distDir, lineOf, memstep, MiB, newFolder, onCuda, program, run, writeScript } from "../support/programs";
+import {
+  device,
+  distDir,
+  lineOf,
+  memstep,
+  MiB,
+  newFolder,
+  onCuda,
+  program,
+  run,
+  writeScript,
+} from "../support/programs";
 
 const onCpuOnly = { skip: onCuda && "its tensors are on the CPU" };
 const example = (name: string) => program(`figures/${name}.py`);
@@ -24,7 +35,11 @@ async function record(script: string) {
   const out = join(newFolder(), "run.memstep");
   const result = await memstep("run", ["--out", out, script]);
   assert.equal(result.code, 0, result.stderr);
-  const recording = recordingOf(readFileSync(out, "utf8").split("\n").flatMap((line) => decodeEntry(line) ?? []));
+  const recording = recordingOf(
+    readFileSync(out, "utf8")
+      .split("\n")
+      .flatMap((line) => decodeEntry(line) ?? []),
+  );
   return { ...result, out, recording, textAt: (text: string) => hint(recording, script, text)?.text };
 }
 
@@ -78,31 +93,44 @@ test("after three passes a first execution is told apart, and a new pass dims th
   };
   await untilLine("history.append");
   assert.equal(hint(d.recording, script, "x = torch.randn")?.text, "4.0 MiB made and freed");
-  const tones = () => ["out = model(x)", "torch.zeros", "opt.zero_grad"].map((text) => hint(d.recording, script, text)?.tone);
+  const tones = () =>
+    ["out = model(x)", "torch.zeros", "opt.zero_grad"].map((text) => hint(d.recording, script, text)?.tone);
   assert.deepEqual(tones(), ["growth", "growth", "release"]);
   await untilLine("loss = torch");
   assert.deepEqual(tones(), ["growth", "earlier", "earlier"]);
 });
 
-test("a steady loop has steady figures, the same peak in each iteration, and all its iterations", onCpuOnly, async () => {
-  const script = example("steady_loop");
-  const smaller = writeScript(readFileSync(script, "utf8").replace("2048", "256"), "steady_loop.py");
-  const [before, { recording, textAt, json, stderr, stdout, out }] = await Promise.all([record(smaller), record(script)]);
-  assert.equal(textAt("x = "), "4.0 MiB made and freed");
-  assert.match(textAt("loss = ")!, /^0 B \(peak/);
-  assert.match(textAt("opt.step()")!, /^\+6\.0 MiB at first, then 0 B/);
-  assert.match(stdout + stderr, /opt\.step\(\) +\+6\.0 MiB at first, then 0 B/);
-  const step = json.lines.find(({ line }: { line: number }) => line === lineOf(script, "opt.step()"));
-  assert.deepEqual([step.typicalBytes, Math.round(step.firstBytes / MiB)], [0, 6]);
-  assert.equal(latestIteration(recording), 60);
-  const peaks = timelineSeries(recording.timelines[0]!, [], "iteration").find(({ label }) => label === "Peak")!.points;
-  const steady = peaks.filter(({ x }) => x >= 2).map(({ y }) => Math.round(y / MiB));
-  assert.deepEqual(steady, Array(59).fill(40));
+test(
+  "a steady loop has steady figures, the same peak in each iteration, and all its iterations",
+  onCpuOnly,
+  async () => {
+    const script = example("steady_loop");
+    const smaller = writeScript(readFileSync(script, "utf8").replace("2048", "256"), "steady_loop.py");
+    const [before, { recording, textAt, json, stderr, stdout, out }] = await Promise.all([
+      record(smaller),
+      record(script),
+    ]);
+    assert.equal(textAt("x = "), "4.0 MiB made and freed");
+    assert.match(textAt("loss = ")!, /^0 B \(peak/);
+    assert.match(textAt("opt.step()")!, /^\+6\.0 MiB at first, then 0 B/);
+    assert.match(stdout + stderr, /opt\.step\(\) +\+6\.0 MiB at first, then 0 B/);
+    const step = json.lines.find(({ line }: { line: number }) => line === lineOf(script, "opt.step()"));
+    assert.deepEqual([step.typicalBytes, Math.round(step.firstBytes / MiB)], [0, 6]);
+    assert.equal(latestIteration(recording), 60);
+    const peaks = timelineSeries(recording.timelines[0]!, [], "iteration").find(
+      ({ label }) => label === "Peak",
+    )!.points;
+    const steady = peaks.filter(({ x }) => x >= 2).map(({ y }) => Math.round(y / MiB));
+    assert.deepEqual(steady, Array(59).fill(40));
 
-  const compared = await run(process.execPath, [join(distDir, "cli.js"), "compare", before.out, out]);
-  assert.match(compared.stdout, /Peak on cpu .*\(\+138\.6%/);
-  assert.match(compared.stdout.match(/^.*steady_loop\.py:\d+.*$/m)![0], /randn\(2048.* 512\.0 KiB made and freed +4\.0 MiB made and freed/);
-});
+    const compared = await run(process.execPath, [join(distDir, "cli.js"), "compare", before.out, out]);
+    assert.match(compared.stdout, /Peak on cpu .*\(\+138\.6%/);
+    assert.match(
+      compared.stdout.match(/^.*steady_loop\.py:\d+.*$/m)![0],
+      /randn\(2048.* 512\.0 KiB made and freed +4\.0 MiB made and freed/,
+    );
+  },
+);
 
 test("training and evaluation each have their own figure", onCpuOnly, async () => {
   const { textAt, recording } = await record(example("evaluates_first"));

@@ -52,7 +52,12 @@ function differenceOf(line: LineChange): LineDifference {
   const change = ({ bytes }: Aspect) => bytes(after) - bytes(before);
   const shown = ASPECTS.find((each) => (each !== PEAK || hasPeaks) && Math.abs(change(each)) >= 0.5);
   const { text } = shown ?? DELTA;
-  return { ...line, beforeText: earlier && text(earlier), afterText: later && text(later), changeBytes: shown ? change(shown) : 0 };
+  return {
+    ...line,
+    beforeText: earlier && text(earlier),
+    afterText: later && text(later),
+    changeBytes: shown ? change(shown) : 0,
+  };
 }
 
 /** The lines that were edited come first, since they are the cause. Then the largest change. */

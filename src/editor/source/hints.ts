@@ -46,7 +46,8 @@ export class Hints implements vscode.HoverProvider, vscode.Disposable {
     if (!found) return undefined;
     // Without a new inventory, the text says which stop it is of.
     await atMost(INVENTORY_WAIT_MILLISECONDS, Promise.allSettled([inspection.current()]));
-    const allocations = (device: string) => allocationRows(shown.recording, found.history.place, inspection.isCurrent, device);
+    const allocations = (device: string) =>
+      allocationRows(shown.recording, found.history.place, inspection.isCurrent, device);
     const text = new vscode.MarkdownString(hoverText(found.history, found.edited, allocations));
     return new vscode.Hover(text, new vscode.Range(position, position));
   }

@@ -44,7 +44,12 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
   const levels = new Map(curve(level).map(({ x, y }) => [x, y]));
   // A band through the iterations whose peak was not seen would show the others as spikes.
   const peak: Series = timeline.peaksAreSampled
-    ? { label: "Peak, where seen", color: "--peak", style: "marks", points: peaks.filter(({ x, y }) => y > (levels.get(x) ?? 0)) }
+    ? {
+        label: "Peak, where seen",
+        color: "--peak",
+        style: "marks",
+        points: peaks.filter(({ x, y }) => y > (levels.get(x) ?? 0)),
+      }
     : { label: "Peak", color: "--allocated", style: "band", points: peaks };
   return [
     { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },

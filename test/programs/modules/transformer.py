@@ -48,7 +48,8 @@ class Transformer(nn.Module):
     def forward(self, words):
         x = self.embedding(words)
         for block in self.blocks:
-            x = checkpoint(block, x, use_reentrant=way == "reentrant") if way in ("checkpoint", "reentrant") else block(x)
+            is_recomputed = way in ("checkpoint", "reentrant")
+            x = checkpoint(block, x, use_reentrant=way == "reentrant") if is_recomputed else block(x)
         return self.head(x)
 
 

@@ -28,7 +28,8 @@ torch.manual_seed(0)
 gate, broken, x = zoo.Gate(), zoo.Broken(), torch.ones(2, 4)
 for _ in range(2):  # Before the methods have run, and after.
     print(inspect.getsource(gate.forward), inspect.signature(gate.forward))
-    print(hashlib.sha1(marshal.dumps(zoo.Gate.forward.__code__.co_code)).hexdigest(), zoo.Gate.forward.__code__.co_names)
+    code = zoo.Gate.forward.__code__
+    print(hashlib.sha1(marshal.dumps(code.co_code)).hexdigest(), code.co_names)
     print([each.opname for each in dis.get_instructions(zoo.Gate._forward_gate)])
     print(pickle.loads(pickle.dumps(gate))(x), copy.deepcopy(broken)(x))
 print(torch.jit.script(gate).code, torch.jit.trace(gate, x).code, torch.fx.symbolic_trace(gate).code)

@@ -69,7 +69,7 @@ def find_nearby(frames: list[FrameType]) -> Nearby:
         further: list[Named] = []
         for name, value in level:
             kind = type(value)
-            if type(kind) is type and kind in _LEAVES or id(value) in seen:
+            if (type(kind) is type and kind in _LEAVES) or id(value) in seen:
                 continue
             seen.add(id(value))
             if issubclass(kind, module):
