@@ -8,7 +8,7 @@ import { MODULE_COLUMNS, moduleCells, moduleHeadline, peakRoles, typeText } from
 import { explainOutOfMemory } from "../analysis/outOfMemory";
 import * as wording from "../analysis/reportWording";
 import { findingHeadline, outOfMemoryHeadline, verdictHeadline } from "../analysis/scan/wording";
-import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { formatBytes } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import type { Breach } from "../model/breach";
 import { deviceLabel } from "../model/device";

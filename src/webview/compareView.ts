@@ -3,7 +3,7 @@ import type { Comparison, DeviceChange, FindingChange, LineChange } from "../ana
 import { lineDifferences, type LineDifference } from "../analysis/comparing/lineDifferences";
 import { failureRows } from "../analysis/failureWording";
 import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
-import { formatBytes, formatCount, formatDelta } from "../analysis/sizes";
+import { formatBytes, formatCount } from "../analysis/sizes";
 import { deviceLabel } from "../model/device";
 import type { Place } from "../model/place";
 import type { Recording } from "../model/recording";

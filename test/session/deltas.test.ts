@@ -22,7 +22,7 @@ test("every delta and peak equals PyTorch's own figure, up to the program's last
   const { json, stderr } = await memstep("steps", ["--break", `${script}:${first}`, "--count", "50", script], { env });
   const expected = (await referenceDeltas(script, env)).filter((row) => row.line >= first);
   assert.ok(expected.length >= 19, stderr);
-  for (const { line, device, deltaBytes, peakBytes = null } of expected) {
+  for (const { line, device, deltaBytes, peakBytes } of expected) {
     const step = json.steps.find((each) => each.line === line && each.device === device);
     // A device has no entry until it is in use.
     if (!step && peakBytes === 0) continue;

@@ -133,7 +133,7 @@ test(
 );
 
 test("training and evaluation each have their own figure", onCpuOnly, async () => {
-  const { textAt, recording } = await record(example("evaluates_first"));
+  const { textAt } = await record(example("evaluates_first"));
   assert.equal(textAt("gelu"), "+4.0 MiB; 0 B in evaluation");
   assert.equal(textAt("self.down(x)"), "+1.0 MiB; −3.0 MiB in evaluation");
 });

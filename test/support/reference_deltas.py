@@ -3,6 +3,7 @@
 import ast
 import json
 import sys
+from itertools import accumulate
 from pathlib import Path
 
 import torch
@@ -39,9 +40,12 @@ else:
             with torch.profiler.record_function(f"line {statement.lineno}"):
                 execute(statement)
     events = profile.profiler.kineto_results.events()
+    changes = sorted((e for e in events if e.name() == "[memory]"), key=times)
     for span in events:
         if span.name().startswith("line "):
             start, end = times(span)
-            inside = [e for e in events if e.name() == "[memory]" and start <= times(e)[0] <= end]
-            rows.append({"line": int(span.name()[5:]), "device": "cpu", "deltaBytes": sum(e.nbytes() for e in inside)})
+            before = sum(e.nbytes() for e in changes if times(e)[0] < start)
+            levels = list(accumulate((e.nbytes() for e in changes if start <= times(e)[0] <= end), initial=before))
+            figures = {"deltaBytes": levels[-1] - before, "peakBytes": max(levels)}
+            rows.append({"line": int(span.name()[5:]), "device": "cpu", **figures})
 print(json.dumps(rows))

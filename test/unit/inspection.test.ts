@@ -3,7 +3,7 @@ import { test, type TestContext } from "node:test";
 import { stopWatcher } from "../../src/editor/debugging/stopWatcher";
 import { ShownRecording } from "../../src/editor/shownRecording";
 import { Inspection } from "../../src/editor/tensors/inspection";
-import { allocationsText } from "../../src/editor/tensors/inventoryText";
+import { allocationRows } from "../../src/editor/tensors/inventoryText";
 import { inventoryRows, PAGE_ROWS, type RowOptions } from "../../src/editor/tensors/tensorRows";
 import type { DeviceInventory, Inventory, LiveTensor } from "../../src/model/inventory";
 import { emptyRecording } from "../../src/model/recording";
@@ -156,9 +156,8 @@ test("a hover says what its line allocated and what lives on, with names as text
   const inventory = inventoryOf(tensors, { allocatedByLine: [2, 5].map((line) => ({ ...at(line), bytes: 3 * MIB })) });
   const recording = { ...emptyRecording(), inventory, samples: [stepOver(1, 6)] };
   const plain = (line: number, isCurrent: boolean) =>
-    allocationsText(recording, at(line), isCurrent).summaries.join().replaceAll("\\", "");
-  assert.match(plain(2, true), /allocate 3,145,728 B.*\nStill alive: 1,048,576 B \(1\.0 MiB\) in 1 tensor$/);
-  assert.ok(allocationsText(recording, at(2), true).tables[0]?.includes("\\<b\\>\\|"));
-  assert.match(plain(5, false), /none of it, as of stop 1, at train\.py:7$/);
+    allocationRows(recording, at(line), isCurrent, "cpu").map((row) => row.join(": ")).join("\n");
+  assert.match(plain(2, true), /allocate: 3,145,728 B.*\nStill alive: 1,048,576 B \(1\.0 MiB\)\n1\. .*<b>\|/);
+  assert.match(plain(5, false), /Still alive, as of stop 1, at train\.py:7: none of it$/);
   assert.equal(plain(3, true), "");
 });

@@ -34,7 +34,7 @@ test("a peak shows only where it is known and notable, counted from the level be
 
 test("devices are named and never summed", () => {
   const moved = stepOver(0, 3, reading(-MIB, { device: "cpu" }), reading(MIB), reading(0, { device: "cuda:1" }));
-  assert.equal(hint(3, moved)?.text, "+1.0 MiB cuda:0, −1.0 MiB cpu");
+  assert.equal(hint(3, moved)?.text, "cuda:0 +1.0 MiB · cpu −1.0 MiB");
   assert.equal(hintFor(historyOf(3, [moved]), { only: "cpu" })?.text, "−1.0 MiB");
   assert.equal(hintFor(historyOf(3, [moved]), { only: "mps" }), null);
   assert.deepEqual(devicesOf([moved]), ["cuda:0", "cuda:1", "cpu"]);
@@ -44,7 +44,7 @@ test("a run over many lines is never one line's delta", () => {
   const run = runOn(0, 3, 9, reading(MIB));
   assert.deepEqual([...(lineHistories([run]).get(FILE)?.keys() ?? [])], [9]);
   assert.deepEqual(hint(9, run), { text: "[from train.py:3 to here: +1.0 MiB]", tone: "neutral" });
-  assert.match(hover(9, run), /Everything from train.py:3 to train.py:9\*\*, not this line alone/);
+  assert.match(hover(9, run), /Everything from train.py:3 to train.py:9 \| \+1,048,576 B/);
   assert.equal(hint(9, run, stepOver(1, 9, reading(4)))?.text, "+4 B");
   const toEnd = { ...run, reason: "exit", stoppedAt: null };
   assert.equal(hint(3, toEnd)?.text, "[from here to the program's end: +1.0 MiB]");
@@ -61,17 +61,21 @@ test("nothing measured gives no hint, rather than 0 B", () => {
   assert.equal(lineHistories([first, stepOver(1, 1)]).size, 0);
 });
 
-test("the hover has exact bytes, the collector's and the debugger's share, and an unknown peak", () => {
+test("the hover has exact bytes, the collector's and the debugger's share, and no row for what is unknown", () => {
   const text = hover(3, stepOver(0, 3, reading(-MIB, { collectedBytes: 2048, debuggerBytes: 512 })));
   assert.match(text, /Change \| −1,048,576 B \(−1.0 MiB\)/);
   assert.match(text, /garbage collector \| 2,048 B/);
   assert.match(text, /not counted \| \+512 B/);
-  assert.match(text, /Peak on the way \| unknown/);
+  assert.doesNotMatch(text, /Peak|unknown/);
 });
 
-test("the hover lists a bounded number of earlier executions, and the net of all", () => {
+test("a tensor's name stays text in the hover", () => {
+  const text = hoverText(historyOf(3, [stepOver(0, 3, reading(MIB))]), false, () => [["<b>|", "1 B"]]);
+  assert.ok(text.includes("\\<b\\>\\|"), text);
+});
+
+test("the hover lists a bounded number of earlier executions", () => {
   const text = hover(3, ...Array.from({ length: 100 }, (_, id) => stepOver(id, 3, reading(id))));
-  assert.equal(text.match(/\| Stop /g)?.length, 8);
-  assert.match(text, /Stop 98 \| \+98 B/);
-  assert.match(text, /Net of all 100 stepped \| \+4,950 B/);
+  assert.equal(text.match(/\| Earlier, at stop /g)?.length, 3);
+  assert.match(text, /stop 98 \| \+98 B/);
 });

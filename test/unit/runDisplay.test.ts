@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { hintFor, totalsHint } from "../../src/analysis/lineHints";
+import { hintFor } from "../../src/analysis/lineHints";
 import { floorWarning, formatSeconds } from "../../src/analysis/timelineWording";
 import { breakpointsText, readTypedSize } from "../../src/editor/debugging/breakpointWording";
 import { ShownRecording } from "../../src/editor/shownRecording";
@@ -44,38 +44,60 @@ function historyOf(line: number, ...entries: Entry[]) {
   return history;
 }
 
-test("a hint from totals is the mean, and says what stands behind it", () => {
-  const text = (rest: Partial<LineTotal>) => totalsHint([total(1, rest)]).text;
-  assert.deepEqual(totalsHint([total(1)]), { text: "+2.0 MiB · mean of 10", tone: "growth" });
-  assert.equal(text({ hits: 2048, sampled: true }), "+10.0 KiB · mean of 2,048 sampled");
-  assert.equal(text({ hits: 1 }), "+20.0 MiB");
-  assert.equal(text({ hits: 1, sampled: true }), "+20.0 MiB · 1 sampled");
-  assert.equal(text({ netBytes: 0, peakBytes: 8 * MIB }), "0 B (peak +8.0 MiB) · mean of 10");
+const steady = (line: number, rest: Partial<LineTotal> = {}) => total(line, { typicalBytes: 2 * MIB, ...rest });
+const hintOfTotals = (...lines: LineTotal[]) => hintFor(historyOf(1, totals(...lines)))?.text;
+
+test("a hint from totals is the typical execution, and tells apart those that differ", () => {
+  const text = (rest: Partial<LineTotal>) => hintOfTotals(steady(1, rest));
+  assert.equal(text({ hits: 2048, sampled: true }), "+2.0 MiB");
+  assert.equal(text({ firstBytes: 2 * MIB + 512 }), "+2.0 MiB");
+  assert.equal(text({ typicalBytes: 0, firstBytes: 6 * MIB }), "+6.0 MiB at first, then 0 B");
+  assert.equal(text({ typicalBytes: 0, firstBytes: MIB, replacedBytes: MIB }), "1.0 MiB made and freed");
+  assert.equal(text({ typicalBytes: 0, highestBytes: MIB }), "0 B, at times +1.0 MiB");
+  assert.equal(text({ typicalBytes: 0, peakBytes: 9 * MIB, steadyPeakBytes: 8 * MIB }), "0 B (peak +8.0 MiB)");
+  const withoutGradients = { typicalBytes: 0, isEvaluation: true, ranFirst: true };
+  assert.equal(text({ firstBytes: 0, withoutGradients }), "+2.0 MiB; 0 B in evaluation");
+  assert.equal(text({ typicalBytes: 0 }), undefined);
+});
+
+test("an older recording has only sums, and its mean is called one", () => {
+  assert.equal(hintOfTotals(total(1)), "+2.0 MiB");
+  assert.equal(hintOfTotals(total(1, { largestBytes: 20 * MIB })), "+2.0 MiB on average");
 });
 
 test("totals of devices and processes are named, bounded and never summed", () => {
-  const moved = totals(total(1, { device: "cpu", hits: 20, netBytes: -20 * MIB }), total(1));
-  assert.equal(hintFor(historyOf(1, moved))?.text, "+2.0 MiB cuda:0, −1.0 MiB cpu · mean of 10–20");
-  const ranks = [0, 1, 2, 3].map((rank) => total(1, { rank, device: `cuda:${rank}` }));
-  assert.match(totalsHint(ranks).text, /^\+2\.0 MiB cuda:0 rank 0, .* cuda:2 rank 2, … · mean of 10$/);
+  assert.equal(hintOfTotals(steady(1, { device: "cpu", typicalBytes: -MIB }), steady(1)), "+2.0 MiB · cpu −1.0 MiB");
+  assert.equal(hintOfTotals(steady(1, { device: "cpu", typicalBytes: 8 }), steady(1)), "+2.0 MiB");
+  const ranks = [0, 1, 2, 3].map((rank) => steady(1, { rank, device: `cuda:${rank}` }));
+  assert.match(hintOfTotals(...ranks)!, /^cuda:0 rank 0 \+2\.0 MiB · .* cuda:2 rank 2 \+2\.0 MiB · …$/);
 });
 
 test("a step leads until the program has run on and the line has run again", () => {
   const hint = (...entries: Entry[]) => hintFor(historyOf(3, ...entries))?.text;
   const stepped = sampled(stepOver(0, 3, reading(4)));
   const continued = sampled(runOn(1, 4, 9, reading(0)));
-  assert.equal(hint(totals(total(3)), timeline({ count: 50 }), ...stepped), "+4 B");
-  assert.equal(hint(totals(total(3)), ...stepped, timeline({ count: 50 })), "+2.0 MiB · mean of 10");
-  assert.equal(hint(totals(total(3)), ...stepped, ...continued), "+2.0 MiB · mean of 10");
-  assert.equal(hint(totals(total(3, { hits: 1 })), ...stepped, ...continued), "+4 B");
-  assert.equal(hint(totals(total(3)), ...stepped, ...continued, ...sampled(stepOver(2, 3, reading(8)))), "+8 B");
+  assert.equal(hint(totals(steady(3)), timeline({ count: 50 }), ...stepped), "+4 B");
+  assert.equal(hint(totals(steady(3)), ...stepped, timeline({ count: 50 })), "+2.0 MiB");
+  assert.equal(hint(totals(steady(3)), ...stepped, ...continued), "+2.0 MiB");
+  assert.equal(hint(totals(steady(3, { hits: 1 })), ...stepped, ...continued), "+4 B");
+  assert.equal(hint(totals(steady(3)), ...stepped, ...continued, ...sampled(stepOver(2, 3, reading(8)))), "+8 B");
 });
 
-test("the hover has every figure of a total, after a more recent step", () => {
-  const entries = [totals(total(3, { ownBytes: 5 * MIB, sampled: true })), ...sampled(stepOver(0, 3, reading(4)))];
-  const text = hoverText(historyOf(3, ...entries), false).replaceAll("\\", "");
-  assert.match(text, /Latest step[^]*Whole run[^]*measured \| 10, sampled[^]*Net \| \+20,971,520 B/);
-  assert.match(text, /own \| \+5,242,880 B[^]*calls \| \+15,728,640 B[^]*Mean \| \+2,097,152 B[^]*start \| unknown/);
+test("the hover is one table, of the run's figures or of a more recent step", () => {
+  const ofRun = totals(steady(3, { ownBytes: 5 * MIB, sampled: true }));
+  const hover = (...entries: Entry[]) => hoverText(historyOf(3, ...entries), false).replaceAll("\\", "");
+  assert.match(hover(ofRun), /Typical change \| \+2,097,152 B[^]*calls \| \+15,728,640 B[^]*measured \| 10, a sample/);
+  const stepped = hover(ofRun, ...sampled(stepOver(0, 3, reading(4))));
+  assert.match(stepped, /Change \| \+4 B[^]*Typical over the run \| \+2,097,152 B/);
+  assert.ok(stepped.split("\n").every((line) => line.startsWith("|")));
+});
+
+test("peaks that were seen in some iterations only are marks, and never a band with spikes", () => {
+  const styleOfPeaks = (peaksAreSampled: boolean) => {
+    const [drawn] = recordingOf(timeline({ count: 10, peaksAreSampled })).timelines;
+    return timelineSeries(drawn!, [], "iteration").find(({ label }) => label.startsWith("Peak"))?.style;
+  };
+  assert.deepEqual([false, true].map(styleOfPeaks), ["band", "marks"]);
 });
 
 test("the warning names the device that would fill first, and projects only from a known capacity", () => {

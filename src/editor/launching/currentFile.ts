@@ -17,8 +17,8 @@ export function currentPythonFile(): vscode.Uri | undefined {
   return currentPythonEditor()?.document.uri ?? (inTabs.length === 1 ? inTabs[0] : undefined);
 }
 
-export const requirePythonEditor = () => required(currentPythonEditor());
-export const requirePythonFile = () => required(currentPythonFile());
+export const requirePythonEditor = (): vscode.TextEditor => required(currentPythonEditor());
+export const requirePythonFile = (): vscode.Uri => required(currentPythonFile());
 
 function required<Found>(pythonFileOrEditor: Found | undefined): Found {
   if (!pythonFileOrEditor) throw new UserError("Open a Python file that is saved on disk, and try again.");
