@@ -43,7 +43,7 @@ print(json.dumps([list(changed), list(changes()), " ".join(each.record["target"]
     )
     assert {"_exit", "_make_grads", "meta_path", "get_objects"} <= set(changed)
     assert [name for name in changed if f".{name}" not in targets] == []
-    assert set(left) <= {"__code__"}
+    assert set(left) <= {"__code__", "enable", "disable", "is_enabled"}  # The list says that these stay.
 
 
 def test_a_handler_runs_after_the_probe_has_finished_and_in_the_programs_frame(run_python):

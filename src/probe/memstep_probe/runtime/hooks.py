@@ -89,7 +89,7 @@ IMPORTS = Hook("sys.meta_path", "Sees libraries load. It finds no module itself.
 EXITS = Hook("atexit, os._exit", "Write the last records, however the program ends.")
 FAILING_EXITS = Hook("sys.exit", "Notes the line and the message of an exit with a code other than 0.")
 FAULTS = Hook(
-    "faulthandler, and one file descriptor with a high number",
+    "faulthandler.enable, faulthandler.disable, faulthandler.is_enabled, and one file descriptor with a high number",
     "Notes the line of a segmentation fault or an abort. The program sees faulthandler as off, and can take it over.",
     "any Python, but not on Windows",
     undo="It stays, since other handlers may lie on top of it. A child that is not measured writes nothing.",
