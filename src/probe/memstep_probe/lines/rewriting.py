@@ -134,7 +134,10 @@ _AT_THE_LIMIT = RecursionError, ArgumentError  # ctypes reports the first as the
 
 class Trigger:
     def __get__(self, wire: Tripwire | None, owner: object = None) -> None:
-        state = thread_state()
+        try:
+            state = thread_state()
+        except _AT_THE_LIMIT:
+            return
         try:
             suspend_tracing(state)
             frame = sys._getframe(1)
