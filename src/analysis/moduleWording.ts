@@ -15,6 +15,8 @@ const PHASE_TEXTS: Record<Phase, string> = {
   backward: ", in the backward pass",
   update: ", in the optimizer's step",
 };
+/** An empty cell is zero. One of the caveats says why a figure is unknown. */
+const UNKNOWN = "?";
 /** Less than this is the allocator's rounding, or a logged scalar. */
 const RISE_WORTH_TELLING = 1.01;
 
@@ -52,12 +54,13 @@ const quietly = (bytes: number | null, format = formatBytes) => (bytes ? format(
 
 /** For `MODULE_COLUMNS`. The share is of all the row's modules, and the sizes are of each. */
 export function moduleCells({ atPeak, each, isEven }: ModuleRow, { peakBytes }: ModuleMemory): string[] {
+  const isHidden = each.savedBytes === null;
   return [
     percent(sumShares(atPeak), peakBytes),
     (isEven ? "" : "≤ ") + formatBytes(each.atPeakBytes),
     quietly(each.parameterBytes),
-    quietly(each.savedBytes),
-    quietly(each.peakBytes, formatDelta),
+    isHidden ? UNKNOWN : quietly(each.savedBytes),
+    isHidden ? UNKNOWN : quietly(each.peakBytes, formatDelta),
   ];
 }
 

@@ -56,6 +56,8 @@ class Step:
         self.trails = [Trail(source) for source in sources]
         self.tree = ModuleTree()
         self.calls: list[Call] = []
+        self.recomputations: list[Call] = []
+        """The calls that a checkpoint makes again in backward."""
         self.called_at: dict[int, Place | None] = {}
         self.censuses: list[list[Census]] = []
         """At each look, one for each trail."""
@@ -79,15 +81,26 @@ class Step:
             self._running = self._running.caller
         return self._running
 
-    def call_began(self, method: MethodType, frame: FrameType) -> None:
-        module, marks = id(method.__self__), [next(self._clock)]
+    @property
+    def is_in_backward(self) -> bool:
+        return bool(self.backwards) and len(self.backwards[-1]) == 1
+
+    def _enter(self, method: MethodType) -> Call:
+        marks = [next(self._clock)]
         ending = ref(method, partial(next, map(marks.append, self._clock)))
-        self._running = Call(module, self.running, marks, ending, not self._has_forward_gradients())
-        self.calls.append(self._running)
-        if module not in self.called_at:
-            self.called_at[module] = calling_place(frame)
+        self._running = Call(id(method.__self__), self.running, marks, ending, not self._has_forward_gradients())
+        return self._running
+
+    def call_began(self, method: MethodType, frame: FrameType) -> None:
+        call = self._enter(method)
+        self.calls.append(call)
+        if call.module not in self.called_at:
+            self.called_at[call.module] = calling_place(frame)
         if not len(self.calls) % _CALLS_BETWEEN_READINGS:
             self._catch_up()
+
+    def recomputation_began(self, method: MethodType) -> None:
+        self.recomputations.append(self._enter(method))
 
     def backward_began(self, frame: FrameType) -> None:
         """Takes the frame of `backward` or `grad`, whose variables are dropped as it returns."""
@@ -111,8 +124,10 @@ class Step:
 
     def running_at(self, scale: int) -> Callable[[int], Node | None]:
         """Tells the innermost module that ran at a value of one part of a mark."""
+        # Each thread numbers its own nodes, and backward may have a thread to itself.
+        calls = self.calls if scale == AGE else self.calls + self.recomputations
         changes = [
-            (mark, owner) for call in self.calls for mark, owner in zip(call.marks, (call, call.caller), strict=False)
+            (mark, owner) for call in calls for mark, owner in zip(call.marks, (call, call.caller), strict=False)
         ]
         changes.sort(key=lambda change: change[0][ORDER])
         values, owners = [mark[scale] for mark, _ in changes], [None, *(owner for _, owner in changes)]

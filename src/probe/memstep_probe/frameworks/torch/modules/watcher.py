@@ -111,7 +111,11 @@ class ModuleWatcher:
 
     def _called(self, method: MethodType, frame: FrameType) -> None:
         torch, step = sys.modules["torch"], self._step
-        if (step and step.thread != get_ident()) or _is_in_backward() or torch._C._get_tracing_state():
+        if _is_in_backward():
+            if step and step.is_in_backward and len(step.recomputations) < _MOST_CALLS:
+                step.recomputation_began(method)
+            return
+        if (step and step.thread != get_ident()) or torch._C._get_tracing_state():
             return
         if step and len(step.calls) > _MOST_CALLS:
             self._inferences_wanted = 0
