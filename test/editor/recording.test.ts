@@ -39,9 +39,9 @@ describe("recording in the editor", () => {
     await editor.expectText(editor.quickInput, /arguments/);
     await editor.page.keyboard.press("Enter");
     await editor.expectTerminal(/Memstep runs grow\.py training/);
-    await editor.expectHint("scratch = ", /^\+4\.0 MiB · mean of \d+/);
-    await editor.expectHint("del scratch", /^−4\.0 MiB · mean of \d+/);
-    await editor.expectText(await editor.hoverHint("kept.append"), /Executions measured \d+.*Mean \+131,072 B/);
+    await editor.expectHint("scratch = ", "+4.0 MiB");
+    await editor.expectHint("del scratch", "−4.0 MiB");
+    await editor.expectText(await editor.hoverHint("kept.append"), /Typical change \+131,072 B.*Executions measured \d+/);
     await editor.expectText(editor.panel.locator('.row[data-line="17"]'), /\+128\.0 KiB/);
     await expectTimelineToGrow();
   });
@@ -134,7 +134,7 @@ describe("recording in the editor", () => {
       editor.panel.locator("header .status", { hasText: "following a file" }),
     );
     await expectTimelineToGrow();
-    await editor.expectHint("scratch = ", /^\+4\.0 MiB · mean of \d+/);
+    await editor.expectHint("scratch = ", "+4.0 MiB");
     await panelButton("Stop Following").click();
     await editor.expectText(editor.panel.locator("header .status"), /from a file/);
     assert.equal(job.exitCode, null, "the job runs on");

@@ -24,16 +24,15 @@ describe("the page of a recorded run", () => {
     await panel.show([start("run"), SOURCE]);
     assert.match(await panel.text(".waiting"), /Waiting for the program/);
     await add(TOTALS);
-    assert.equal(
-      await panel.text("[data-tone] .hint"),
-      "+2.0 MiB (peak +50.0 MiB) · mean of 10 −1.0 MiB · mean of 10 sampled",
-    );
+    assert.equal(await panel.text("[data-tone] .hint"), "+2.0 MiB (peak +50.0 MiB) −1.0 MiB");
     await panel.page.locator('[data-line="2"]').click();
     assert.deepEqual(await panel.lastPosted(), { type: "reveal", place: at(2) });
-    assert.match(await panel.text(".details"), /^train\.py:2 Executions measured 10, in full .* own \+5,242,880 B/);
+    assert.match(await panel.text(".details"), /^train\.py:2 Typical change \+2,097,152 B .* lines that it calls \+15,728,640 B .* Executions measured 10$/);
     await add({ type: "lineTotals", lines: [total(1, { rank: 1, hits: 1 })] });
     await panel.page.getByLabel("Device").selectOption("cuda:0 rank 1");
     assert.equal(await panel.text("[data-tone] .hint"), "+20.0 MiB");
+    await add({ type: "lineTotals", lines: [total(1, { rank: 1, hits: 4, typicalBytes: undefined })] });
+    assert.equal(await panel.text("[data-tone] .hint"), "+5.0 MiB on average", "an older recording has only sums");
   });
 
   it("opens the nearest recorded iteration on zooming in, over iterations and over time", async () => {
@@ -110,7 +109,7 @@ describe("the page of a recorded run", () => {
     assert.equal(await chosenTab(), "Run");
     await add(mark("stop", 10), ...sampled(stepOver(1, 2, reading(8))));
     assert.equal(await chosenTab(), "Steps");
-    assert.equal(await panel.text("[data-tone] .hint"), "+8 B");
+    assert.equal(await panel.text("[data-tone] .hint"), "+8 B −1.0 MiB", "the step, and a line that ran before it");
   });
 
   it("accounts for an out-of-memory error, with names as text", async () => {

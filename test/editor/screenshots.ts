@@ -25,7 +25,8 @@ const SETTINGS = {
 };
 const LOOP = ["batch", "noisy", "output", "loss =", "loss.back", "optimizer.step", "optimizer.zero", "del ", "print"];
 
-async function saveInEveryTheme(editor: Workbench, name: string): Promise<void> {
+/** `pose` brings back what the choice of a theme closes. */
+async function saveInEveryTheme(editor: Workbench, name: string, pose?: () => Promise<unknown>): Promise<void> {
   await editor.command("Notifications: Clear All Notifications");
   for (const [theme, title] of Object.entries(THEMES)) {
     await editor.command("Preferences: Color Theme");
@@ -33,6 +34,7 @@ async function saveInEveryTheme(editor: Workbench, name: string): Promise<void> 
     await editor.pickRow(title).click();
     await editor.panel.locator(`body.vscode-${theme}`).waitFor();
     await editor.page.mouse.move(0, 0);
+    await pose?.();
     await editor.page.waitForTimeout(1000); // Tokens are coloured again in the background.
     const folder = theme.startsWith("high") ? ".cache/screenshots" : "docs/images";
     await editor.page.screenshot({
@@ -61,6 +63,31 @@ async function stepping(editor: Workbench): Promise<void> {
   await editor.expectStopAt("batch");
   for (const code of [...LOOP.slice(1), "for step", ...LOOP]) await editor.stepTo(code);
   await editor.panel.locator(".row", { hasText: "output = model" }).click();
+}
+
+async function hover(editor: Workbench): Promise<void> {
+  await editor.openFile("step_through.py");
+  await editor.toggleBreakpoint("batch = ");
+  await editor.command("Memstep: Debug Current File");
+  await editor.expectStopAt("batch");
+  for (const code of [...LOOP.slice(1), "for step", ...LOOP.slice(0, 4)]) await editor.stepTo(code);
+}
+
+async function breakpoint(editor: Workbench): Promise<void> {
+  await editor.openFile("step_through.py");
+  await editor.command("Memstep: Break When Memory Passes");
+  await editor.answer(/break when/, "160 MiB");
+  await editor.command("Memstep: Debug Current File");
+  await editor.panel.locator(".stop-cause:visible").waitFor();
+}
+
+async function crash(editor: Workbench): Promise<void> {
+  await editor.openFile("leaky_metric.py");
+  await editor.clickLine("target = ");
+  await editor.page.keyboard.press("End");
+  await editor.page.keyboard.insertText("[: 256 if epoch < 1 else 200]");
+  await run(editor, "Memstep: Run and Record");
+  await editor.panel.locator(".crash").waitFor();
 }
 
 async function start(editor: Workbench, command: string): Promise<void> {
@@ -118,7 +145,7 @@ async function compare(editor: Workbench): Promise<void> {
 }
 
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ memory, compare, recording, stepping, scan })) {
+  for (const [name, scene] of Object.entries({ stepping, hover, breakpoint, crash, memory, compare, recording, scan })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, LAPTOP);
@@ -127,7 +154,7 @@ async function main(names: string[]): Promise<void> {
         await scene(editor);
         await editor.command("View: Toggle Panel Visibility");
         await showHints(editor);
-        await saveInEveryTheme(editor, name);
+        await saveInEveryTheme(editor, name, scene === hover ? () => editor.hoverHint("output = ") : undefined);
         if (scene !== scan) await expectReadableHints(editor);
       });
     } finally {

@@ -37,10 +37,10 @@ describe("stepping in the editor", () => {
     for (const next of ["y = ", "view = ", "total = ", "del y"]) await editor.stepTo(next);
     await editor.expectHint("x = ", "+16.0 MiB");
     await editor.expectHint("y = ", "+128.0 MiB");
-    await editor.expectHint("view = ", "0 B");
-    await editor.expectHint("total = ", "+4 B");
+    await editor.expectHint("view = ", undefined);
+    await editor.expectHint("total = ", "+4 B (peak +16.0 MiB)");
     await editor.expectHint("del y", undefined);
-    assert.equal(new Set((await editor.lines()).flatMap(({ color }) => color ?? [])).size, 4);
+    assert.equal(new Set((await editor.lines()).flatMap(({ color }) => color ?? [])).size, 3);
     await editor.expectText(editor.statusItem, /^144\.0 MiB cpu$/);
   });
 
@@ -53,7 +53,7 @@ describe("stepping in the editor", () => {
   step("the hover gives exact bytes", async () => {
     await editor.expectText(
       await editor.hoverHint("del y"),
-      /train\.py:13 (Latest step )?cpu Change −134,217,728 B.*Peak on the way unknown/,
+      /train\.py:13 cpu Change −134,217,728 B.*Allocated after 16,777,220 B/,
     );
   });
 
@@ -75,10 +75,10 @@ describe("stepping in the editor", () => {
     // The editor ignores some presses while a step runs, so press on until the loop is over.
     await eventually(async () => {
       for (let i = 0; i < 20; i++) await press("F10");
-      assert.equal((await editor.lines()).find(({ code }) => code.startsWith("pass"))?.hint, "0 B");
+      assert.match((await editor.lines()).find(({ stopped }) => stopped)?.code ?? "", /^(for _|pass)/);
     });
     await editor.expectHint("kept.append", "+8.0 MiB");
-    const earlier = /\+7,340,032 B.*\+6,291,456 B.*\+1,048,576 B Net of all 8 stepped \+37,748,736 B/;
+    const earlier = /Change \+8,388,608 B.*Earlier, at stop \d+ \+7,340,032 B.*\+6,291,456 B.*\+5,242,880 B/;
     await editor.expectText(await editor.hoverHint("kept.append"), earlier);
   });
 

@@ -70,7 +70,8 @@ export function report(rest: Partial<ScanReport> = {}): ScanReport {
 
 export function total(line: number, rest: Partial<LineTotal> = {}): LineTotal {
   const bytes = { netBytes: 20 * MIB, ownBytes: 20 * MIB, largestBytes: 2 * MIB, peakBytes: null };
-  return { ...at(line), device: "cuda:0", hits: 10, ...bytes, sampled: false, ...rest };
+  const made = { ...at(line), device: "cuda:0", hits: 10, ...bytes, sampled: false, ...rest };
+  return { typicalBytes: Math.round(made.netBytes / made.hits), ...made };
 }
 
 export interface TimelineShape extends Partial<Timeline> {
