@@ -16,6 +16,7 @@ const NEEDS = {
   "test/slow/libraries.test.ts": ["frameworks", "libraries"],
   "test/slow/kernel.test.ts": ["libraries"],
 };
+const NEEDS_ON_CUDA = { "test/slow/trainer.test.ts": ["frameworks"] };
 
 const [where, ...names] = process.argv.slice(2);
 const isChosen = (path) => !names.length || names.some((name) => path.includes(name));
@@ -29,7 +30,7 @@ if (unknown) fail(`No test's path has ${unknown}.`);
 
 build();
 const device = where === "cuda" ? "cuda" : "cpu";
-const needs = device === "cuda" ? [] : files.flatMap((file) => NEEDS[file] ?? []);
+const needs = files.flatMap((file) => (device === "cuda" ? NEEDS_ON_CUDA : NEEDS)[file] ?? []);
 const { python, env, label } = ENVIRONMENTS[where]("test", ...needs);
 if (files.includes("test/slow/arrays.test.ts")) ensurePython(".venv-arrays", "arrays");
 compileDist(python);

@@ -26,21 +26,33 @@ export function notableDevices(recording: Recording): DeviceFigures[] {
   return devices.some(isAccelerator) ? devices.filter(matters) : devices;
 }
 
+export interface NotableLines {
+  lines: LineFigure[];
+  /** A sentence on the rest, or empty. */
+  leftOut: string;
+}
+
 /** The lines that do most to each device's memory, in the order of the source. Those of libraries come last. */
-export function notableLines(recording: Recording): (on: OnDevice) => LineFigure[] {
+export function notableLines(recording: Recording): (on: OnDevice) => NotableLines {
   const lines = lineFigures(recording);
   const hasAccelerator = lines.some(isAccelerator);
   const size = (line: LineFigure) => Math.max(effectSize(line.effect), line.effect.riseBytes ?? 0);
   const isShown = (line: LineFigure) =>
     recording.fromSnapshot ? size(line) >= 0.5 : isWorthShowing(line, line.effect, hasAccelerator);
   const libraries = libraryFiles(recording);
-  const largest = (on: OnDevice, inLibrary: boolean) =>
-    lines
-      .filter((line) => sameDevice(line, on) && isShown(line) && libraries.has(line.file) === inLibrary)
+  const largest = (among: LineFigure[], inLibrary: boolean) =>
+    among
+      .filter((line) => libraries.has(line.file) === inLibrary)
       .sort((a, b) => size(b) - size(a))
       .slice(0, inLibrary ? LIBRARY_LINES_SHOWN : LINES_SHOWN)
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
-  return (on) => [...largest(on, false), ...largest(on, true)];
+  return (on) => {
+    const all = lines.filter((line) => sameDevice(line, on) && isShown(line));
+    const shown = [...largest(all, false), ...largest(all, true)];
+    const more = all.length - shown.length;
+    const leftOut = `${formatCount(more)} smaller ${more === 1 ? "line is" : "lines are"} in the JSON and the HTML report.`;
+    return { lines: shown, leftOut: more ? leftOut : "" };
+  };
 }
 
 type Cells = [string, string, string];

@@ -103,7 +103,8 @@ function deviceBlocks(recording: Recording): string[] {
   const columns = wording.lineColumns(recording);
   return wording.notableDevices(recording).flatMap((device) => {
     const growth = device.growthBytes === null ? "" : `, growth ${wording.growthText(device.growthBytes)}`;
-    const rows = linesOn(device).map((line) => [
+    const { lines, leftOut } = linesOn(device);
+    const rows = lines.map((line) => [
       placeCell(line),
       code(sourceAt(line, recording), true),
       ...columns.cellsOf(line),
@@ -111,6 +112,7 @@ function deviceBlocks(recording: Recording): string[] {
     return [
       `### ${prose(deviceLabel(device))}: highest seen ${formatBytes(device.peakBytes)}${growth}`,
       table(["Line", "Source", ...columns.titles.map(capitalised)], 2, rows),
+      leftOut,
     ];
   });
 }

@@ -1,5 +1,5 @@
-import type { DeviceFigures, LineFigure } from "../analysis/deviceFigures";
-import { lineColumns, notableDevices, notableLines } from "../analysis/reportWording";
+import type { DeviceFigures } from "../analysis/deviceFigures";
+import { lineColumns, notableDevices, notableLines, type NotableLines } from "../analysis/reportWording";
 import { risingFloor } from "../analysis/risingFloor";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
@@ -13,7 +13,7 @@ import type { Paint } from "./style";
 
 const SOURCE_COLUMNS = 48;
 
-function lineRows(lines: LineFigure[], recording: Recording, paint: Paint): string[] {
+function lineRows({ lines, leftOut }: NotableLines, recording: Recording, paint: Paint): string[] {
   const { titles, cellsOf } = lineColumns(recording);
   const rows = lines.map((line) => {
     const [change, ...rest] = cellsOf(line);
@@ -21,7 +21,8 @@ function lineRows(lines: LineFigure[], recording: Recording, paint: Paint): stri
     return [paint("dim", inert(placeLabel(line))), source, paint(deltaColour(line.effect.bytes), change), ...rest];
   });
   const header = ["", "", ...titles.map((title) => paint("dim", title))];
-  return rows.length ? columns([header, ...rows], 2).map((row) => `  ${row}`) : [];
+  const table = rows.length ? columns([header, ...rows], 2) : [];
+  return [...table, ...(leftOut ? [paint("dim", leftOut)] : [])].map((row) => `  ${row}`);
 }
 
 function floorRows(on: DeviceFigures, { timelines, oom }: Recording, paint: Paint): string[] {

@@ -9,7 +9,8 @@ import type { Paint } from "./style";
 const SOURCE_COLUMNS = 64;
 const DELTA_COLUMNS = 11;
 
-export const deltaColour = (bytes: number): "yellow" | "green" | "dim" => (bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim");
+export const deltaColour = (bytes: number): "yellow" | "green" | "dim" =>
+  bytes > 0 ? "yellow" : bytes < 0 ? "green" : "dim";
 
 function deviceText(device: DeviceSample, paint: Paint): string {
   const { deltaBytes, allocatedBytes, peakBytes, collectedBytes, garbageBytes, replacedBytes } = device;

@@ -90,7 +90,17 @@ describe("a line's figure in the editor", () => {
   });
 
   step("a figure from the pass before is dimmed until its line runs again", async () => {
-    const loop = ["out = ", "loss = ", "out,", "torch.zeros", "loss = ", "loss.back", "opt.step", "opt.zero", "history.app"];
+    const loop = [
+      "out = ",
+      "loss = ",
+      "out,",
+      "torch.zeros",
+      "loss = ",
+      "loss.back",
+      "opt.step",
+      "opt.zero",
+      "history.app",
+    ];
     for (const next of [...loop, "for step"]) await editor.stepTo(next);
     await expectInBoth("x = torch.randn", "4.0 MiB made and freed");
     const fresh = await colorOf("out = model(x)");

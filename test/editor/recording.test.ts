@@ -41,7 +41,10 @@ describe("recording in the editor", () => {
     await editor.expectTerminal(/Memstep runs grow\.py training/);
     await editor.expectHint("scratch = ", "+4.0 MiB");
     await editor.expectHint("del scratch", "−4.0 MiB");
-    await editor.expectText(await editor.hoverHint("kept.append"), /Typical change \+131,072 B.*Executions measured \d+/);
+    await editor.expectText(
+      await editor.hoverHint("kept.append"),
+      /Typical change \+131,072 B.*Executions measured \d+/,
+    );
     await editor.expectText(editor.panel.locator('.row[data-line="17"]'), /\+128\.0 KiB/);
     await expectTimelineToGrow();
   });

@@ -27,7 +27,10 @@ describe("the page of a recorded run", () => {
     assert.equal(await panel.text("[data-tone] .hint"), "+2.0 MiB (peak +50.0 MiB) −1.0 MiB");
     await panel.page.locator('[data-line="2"]').click();
     assert.deepEqual(await panel.lastPosted(), { type: "reveal", place: at(2) });
-    assert.match(await panel.text(".details"), /^train\.py:2 Typical change \+2,097,152 B .* lines that it calls \+15,728,640 B .* Executions measured 10$/);
+    assert.match(
+      await panel.text(".details"),
+      /^train\.py:2 Typical change \+2,097,152 B .* lines that it calls \+15,728,640 B .* Executions measured 10$/,
+    );
     await add({ type: "lineTotals", lines: [total(1, { rank: 1, hits: 1 })] });
     await panel.page.getByLabel("Device").selectOption("cuda:0 rank 1");
     assert.equal(await panel.text("[data-tone] .hint"), "+20.0 MiB");

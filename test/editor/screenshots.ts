@@ -145,7 +145,16 @@ async function compare(editor: Workbench): Promise<void> {
 }
 
 async function main(names: string[]): Promise<void> {
-  for (const [name, scene] of Object.entries({ stepping, hover, breakpoint, crash, memory, compare, recording, scan })) {
+  for (const [name, scene] of Object.entries({
+    stepping,
+    hover,
+    breakpoint,
+    crash,
+    memory,
+    compare,
+    recording,
+    scan,
+  })) {
     if (names.length > 0 && !names.includes(name)) continue;
     const options = { programs: "examples", workspaceName: "examples", settings: SETTINGS };
     const editor = await Workbench.open(options, LAPTOP);

@@ -27,6 +27,18 @@ test("a run of the Hugging Face Trainer has the lines of the model, and none of 
   assert.deepEqual(json.notices, []);
 });
 
+test("PEFT's adapters are modules with their own parameters", async () => {
+  const { json, stdout } = await memstep("run", [program("modules/lora.py")]);
+  const counted = Object.entries(JSON.parse(stdout.match(/^\{.*$/m)![0])).filter(([, bytes]) => bytes);
+  const measured = new Map(json.modules.map(({ name, parameterBytes }) => [name, parameterBytes]));
+  assert.deepEqual(
+    counted.map(([name]) => [name, measured.get(name)]),
+    counted,
+  );
+  const adapter = json.modules.find(({ name }) => name.endsWith("h.1.attn.c_attn.lora_B.default"));
+  assert.equal(adapter.savedBytes, 2 * 32 * 4 * 4);
+});
+
 test("a run of Lightning has the lines of an installed model", async () => {
   const script = writeScript(`import lightning, torch
 from lightning.pytorch.demos.boring_classes import BoringModel

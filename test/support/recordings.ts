@@ -6,6 +6,7 @@ import { FAILURE_KINDS, RELATIONS, type Failure } from "../../src/model/failure"
 import { PARTS, ROLES } from "../../src/model/inventory";
 import { recordingOf, type Entry, type Recording } from "../../src/model/recording";
 import type { Finding, ScanReport } from "../../src/model/scanReport";
+import { PEAK_ROLES, PHASES } from "../../src/model/modules";
 import { openRecording } from "../../src/session/files/openRecording";
 import { distDir, program, run, writeScript } from "./programs";
 
@@ -184,6 +185,28 @@ export const ENTRY_FIELDS: Record<Entry["type"], Record<string, fc.Arbitrary<unk
       place: maybe(place),
       withinLines: flag,
       shares: few(record({ role, allocatedAt: maybe(place), bytes, count: bytes })),
+    }),
+  },
+  modules: {
+    memory: ranked({
+      trains: flag,
+      peakBytes: bytes,
+      phase: maybe(fc.constantFrom(...PHASES)),
+      savedBytes: bytes,
+      atPeak: someOf(PEAK_ROLES),
+      modules: few(
+        record({
+          name: text,
+          type: text,
+          parent: maybe(fc.nat(3)),
+          place: maybe(place),
+          parameterBytes: bytes,
+          savedBytes: maybe(bytes),
+          peakBytes: maybe(bytes),
+          atPeak: someOf(PEAK_ROLES),
+        }),
+      ),
+      missing: few(text),
     }),
   },
   growth: { growth: ranked({ iterations: bytes, lines: few(record({ ...at, bytes })) }) },

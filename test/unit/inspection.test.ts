@@ -156,7 +156,9 @@ test("a hover says what its line allocated and what lives on, with names as text
   const inventory = inventoryOf(tensors, { allocatedByLine: [2, 5].map((line) => ({ ...at(line), bytes: 3 * MIB })) });
   const recording = { ...emptyRecording(), inventory, samples: [stepOver(1, 6)] };
   const plain = (line: number, isCurrent: boolean) =>
-    allocationRows(recording, at(line), isCurrent, "cpu").map((row) => row.join(": ")).join("\n");
+    allocationRows(recording, at(line), isCurrent, "cpu")
+      .map((row) => row.join(": "))
+      .join("\n");
   assert.match(plain(2, true), /allocate: 3,145,728 B.*\nStill alive: 1,048,576 B \(1\.0 MiB\)\n1\. .*<b>\|/);
   assert.match(plain(5, false), /Still alive, as of stop 1, at train\.py:7: none of it$/);
   assert.equal(plain(3, true), "");

@@ -100,6 +100,17 @@ test("peaks that were seen in some iterations only are marks, and never a band w
   assert.deepEqual([false, true].map(styleOfPeaks), ["band", "marks"]);
 });
 
+test("what is reached after the loop is no iteration's peak", () => {
+  const [drawn] = recordingOf(timeline({ count: 10 })).timelines;
+  const peaksWith = (peakBytes: number) => {
+    const points = [...drawn!.points, { ...drawn!.points.at(-1)!, floorBytes: null, peakBytes }];
+    const [band, after] = timelineSeries({ ...drawn!, points }, [], "iteration").slice(1);
+    return [new Set(band!.points.map(({ y }) => y)).size, after!.points];
+  };
+  assert.deepEqual(peaksWith(900 * MIB), [1, [{ x: 11, y: 900 * MIB }]]);
+  assert.deepEqual(peaksWith(MIB), [1, []]);
+});
+
 test("the warning names the device that would fill first, and projects only from a known capacity", () => {
   const steep = timeline({ count: 100, risePerIteration: 8 * MIB, device: "cpu" });
   const nearlyFull = timeline({ count: 100, risePerIteration: MIB, capacityBytes: 1384 * MIB });

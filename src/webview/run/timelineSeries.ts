@@ -19,10 +19,9 @@ export function capacityFits({ capacityBytes, points }: Timeline): boolean {
 
 /** A reading from within a slow iteration belongs to the point at its end. Apart, they would draw spikes. */
 function peakOfEachIteration(points: TimelinePoint[]): { x: number; y: number }[] {
-  const last = points.at(-1)?.iteration ?? 0;
   const peaks = new Map<number, number>();
   for (const { iteration, floorBytes, peakBytes } of points) {
-    const x = floorBytes === null && iteration > 0 ? Math.min(last, iteration + 1) : iteration;
+    const x = floorBytes === null && iteration > 0 ? iteration + 1 : iteration;
     peaks.set(x, Math.max(peaks.get(x) ?? 0, peakBytes));
   }
   return [...peaks].map(([x, y]) => ({ x, y }));
@@ -41,6 +40,11 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
   const ends = timeline.points.filter((_, index, all) => index === 0 || index === all.length - 1);
   const capacity = capacityFits(timeline) ? curve(() => timeline.capacityBytes, ends) : [];
   const peaks = axis === "seconds" ? curve((point) => point.peakBytes) : peakOfEachIteration(timeline.points);
+  // What a program does after its loop is no iteration's peak.
+  const last = timeline.points.at(-1)?.iteration ?? 0;
+  const isAfter = ({ x }: { x: number }) => axis === "iteration" && x > last;
+  const within = peaks.filter((point) => !isAfter(point));
+  const after = peaks.filter((point) => isAfter(point) && point.y > (within.at(-1)?.y ?? 0));
   const levels = new Map(curve(level).map(({ x, y }) => [x, y]));
   // A band through the iterations whose peak was not seen would show the others as spikes.
   const peak: Series = timeline.peaksAreSampled
@@ -48,12 +52,13 @@ export function timelineSeries(timeline: Timeline, marks: Mark[], axis: Timeline
         label: "Peak, where seen",
         color: "--peak",
         style: "marks",
-        points: peaks.filter(({ x, y }) => y > (levels.get(x) ?? 0)),
+        points: within.filter(({ x, y }) => y > (levels.get(x) ?? 0)),
       }
-    : { label: "Peak", color: "--allocated", style: "band", points: peaks };
+    : { label: "Peak", color: "--allocated", style: "band", points: within };
   return [
     { label: "Allocated", color: "--allocated", style: "line", points: curve(level) },
     peak,
+    { label: "Peak after the last whole iteration", color: "--peak", style: "marks", points: after },
     { label: "Reserved", color: "--reserved", style: "dashed", points: curve((p) => p.reservedBytes) },
     { label: "Capacity", color: "--error", style: "dashed", points: capacity },
     ...Object.entries(MARKS).map(([kind, appearance]): Series => {

@@ -1,5 +1,6 @@
 // Inventories, peaks and errors made up for tests of the display. None of them is a measurement.
 import { ROLES, type DeviceInventory, type LiveTensor, type Peak } from "../../../src/model/inventory";
+import type { ModuleMemory } from "../../../src/model/modules";
 import type { Entry } from "../../../src/model/recording";
 import type { OutOfMemory, OutOfMemoryFigures } from "../../../src/model/scanReport";
 import { at, MIB } from "./canned";
@@ -62,5 +63,28 @@ export function outOfMemory(figures: Partial<OutOfMemoryFigures> = {}, holder = 
       missing: [],
       ...figures,
     },
+  };
+}
+
+/** A model of blocks that save these many MiB, half of it in an `mlp`. There are 16 MiB of temporaries beside it. */
+export function blocksOf(sizes: number[], blockType = "Block"): ModuleMemory {
+  const total = sizes.reduce((sum, size) => sum + size) * MIB;
+  const module = (name: string, type: string, parent: number | null, savedBytes: number, line?: number) => ({
+    ...{ name, type, parent, savedBytes, parameterBytes: 0, atPeak: { savedForBackward: savedBytes } },
+    ...(line ? { place: at(line), peakBytes: savedBytes } : { place: null, peakBytes: null }),
+  });
+  const blocks = sizes.flatMap((size, index) => [
+    module(`blocks.${index}`, blockType, 1, size * MIB, 2),
+    module(`blocks.${index}.mlp`, "Linear", 2 + 2 * index, (size * MIB) / 2, 3),
+  ]);
+  return {
+    device: "cuda:0",
+    trains: true,
+    peakBytes: total + 16 * MIB,
+    phase: "backward",
+    savedBytes: total,
+    atPeak: { savedForBackward: total, temporaries: 16 * MIB },
+    modules: [module("", "Net", null, total, 1), module("blocks", "ModuleList", 0, total), ...blocks],
+    missing: [],
   };
 }

@@ -8,7 +8,7 @@ from ...ledger.gauge import Watcher
 from ...ledger.source import Source
 from ...runtime.records import Record
 
-_ITERATIONS_WITH_A_POINT_EACH = 300
+_ENDS_WITH_A_POINT_EACH = 300
 _LONGEST_STRETCH_SECONDS = 0.4
 _NEARLY_FULL = 0.8
 
@@ -51,7 +51,7 @@ class Timeline:
         self._seen_between_lines = seen_between_lines
         self._tracks: list[_Track] = []
         self._started = self._stretch_ends = perf_counter()
-        self.iteration = 0
+        self.iteration = self._loops_ended = 0
         devices.peaks_resetting.listen(self._read)
 
     @property
@@ -76,17 +76,18 @@ class Timeline:
                 track.floor = level
             if level > track.highest_floor:
                 track.highest_floor, rose = level, True
-        self._end_stretch_if_due()
+        self._end_stretch_if_due(completed)
         return rose
 
     def loop_ended(self) -> None:
         """It gives no floor: the loop's iterator is gone, so the level is not like the others."""
         self._read()
-        self._end_stretch_if_due()
+        self._loops_ended += 1
+        self._end_stretch_if_due(self._loops_ended)
         self.iteration += 1
 
-    def _end_stretch_if_due(self) -> None:
-        if self.iteration <= _ITERATIONS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
+    def _end_stretch_if_due(self, count: int) -> None:
+        if count <= _ENDS_WITH_A_POINT_EACH or perf_counter() > self._stretch_ends:
             self._end_stretch()
 
     def is_nearly_full(self) -> bool:
