@@ -62,8 +62,9 @@ describe("memory by module", { concurrency: 2 }, () => {
   for (const way of ["checkpoint", "reentrant"]) {
     test(`gives a checkpointed block its input alone, and what it makes again in backward: ${way}`, async () => {
       const { figures, module, step } = await train(way);
+      const randomState = way === "reentrant" && !onCuda ? 5056 : 0;
       assert.deepEqual(["blocks.1", "blocks.1.mlp"].map(figures), [
-        [BLOCK[0], HIDDEN],
+        [BLOCK[0], HIDDEN + randomState],
         [MLP[0], 0],
       ]);
       assert.equal(step.phase, "backward");

@@ -61,8 +61,8 @@ test("a hint from totals is the typical execution, and tells apart those that di
 });
 
 test("an older recording has only sums, and its mean is called one", () => {
-  assert.equal(hintOfTotals(total(1)), "+2.0 MiB");
-  assert.equal(hintOfTotals(total(1, { largestBytes: 20 * MIB })), "+2.0 MiB on average");
+  assert.equal(hintOfTotals(total(1, { typicalBytes: undefined })), "+2.0 MiB");
+  assert.equal(hintOfTotals(total(1, { largestBytes: 20 * MIB, typicalBytes: undefined })), "+2.0 MiB on average");
 });
 
 test("totals of devices and processes are named, bounded and never summed", () => {

@@ -55,7 +55,7 @@ def _members(name: str | None, holder: Any) -> Iterable[Named]:
         return ((f"{name}.{key}" if name and type(key) is str else None, each) for key, each in items)
     for base in (list, tuple):
         if issubclass(kind, base):
-            values: Iterable[Any] = islice(base.__iter__(holder), _MOST_ITEMS)  # type: ignore[attr-defined]
+            values: Iterable[Any] = islice(base.__iter__(holder), _MOST_ITEMS)
             return ((name and f"{name}.{index}", each) for index, each in enumerate(values))
     return ((key if type(key) is str else None, each) for key, each in list(own_attributes(holder).items()))
 
