@@ -19,6 +19,9 @@ const PHASE_TEXTS: Record<Phase, string> = {
 const UNKNOWN = "?";
 /** Less than this is the allocator's rounding, or a logged scalar. */
 const RISE_WORTH_TELLING = 1.01;
+const OTHER_WORTH_TELLING = 0.1;
+const WHAT_OTHER_IS =
+  "Other was there before the step, and is in no model or optimizer: data, kept tensors, or a library's workspace.";
 
 export function moduleHeadline(memory: ModuleMemory): string {
   const { peakBytes, trains, phase } = memory;
@@ -37,7 +40,11 @@ export function moduleCaveats(memory: ModuleMemory, { timelines }: Recording): s
   const points = timelines.find((each) => sameDevice(each, memory))?.points ?? [];
   const highest = points.reduce((most, { peakBytes }) => Math.max(most, peakBytes), 0);
   const elsewhere = `The run reached ${formatBytes(highest)} at another time, which was not measured by module.`;
-  return [...(highest > RISE_WORTH_TELLING * memory.peakBytes ? [elsewhere] : []), ...memory.missing];
+  return [
+    ...(highest > RISE_WORTH_TELLING * memory.peakBytes ? [elsewhere] : []),
+    ...((memory.atPeak.other ?? 0) > OTHER_WORTH_TELLING * memory.peakBytes ? [WHAT_OTHER_IS] : []),
+    ...memory.missing,
+  ];
 }
 
 /** `12 × Block`. Empty where the name says it already. */
