@@ -6,6 +6,7 @@ import type { Comparison } from "./comparing/comparison";
 import { deviceFigures, type DeviceFigures } from "./deviceFigures";
 import type { LineEffect } from "./lineEffect";
 import { explainOutOfMemory } from "./outOfMemory";
+import { latestIteration } from "./runPosition";
 
 const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };
 const scanJson = (scan: ScanReport | null) =>
@@ -25,7 +26,8 @@ function modulesJson({ moduleMemory }: Recording): object {
   return { modules: figures.flatMap(({ modules }) => modules), stepPeaks: figures.map(({ step }) => step) };
 }
 
-function ownJson({ kind, samples, lineTotals, scan, oom, failure }: Recording): object | null {
+function ownJson(recording: Recording): object | null {
+  const { kind, samples, lineTotals, scan, oom, failure } = recording;
   switch (kind) {
     case "steps": {
       const steps = samples.flatMap(({ span, devices }) =>
@@ -36,7 +38,7 @@ function ownJson({ kind, samples, lineTotals, scan, oom, failure }: Recording): 
       return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
     }
     case "run":
-      return { lines: [...lineTotals.values()], oom: explained(oom), failure };
+      return { lines: [...lineTotals.values()], iterations: latestIteration(recording), oom: explained(oom), failure };
     case "scan":
       return scanJson(scan);
   }

@@ -20,6 +20,7 @@ export interface ModuleRow {
   each: Pick<ModuleFigures, "parameterBytes" | "savedBytes" | "peakBytes"> & { atPeakBytes: number };
   /** False when they had different parts of the peak, as they do in the middle of a pass. */
   isEven: boolean;
+  risesEvenly: boolean;
   children: ModuleRow[];
 }
 
@@ -106,6 +107,7 @@ function rowsOf(siblings: Branch[], above: string, depth: number): ModuleRow[] {
       atPeak,
       each,
       isEven,
+      risesEvenly: new Set(peaks).size <= 1,
       children,
     };
   });

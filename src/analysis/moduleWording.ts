@@ -60,14 +60,14 @@ export function atPeakText({ count, each, isEven }: ModuleRow): string {
 const quietly = (bytes: number | null, format = formatBytes) => (bytes ? format(bytes) : "");
 
 /** For `MODULE_COLUMNS`. The share is of all the row's modules, and the sizes are of each. */
-export function moduleCells({ atPeak, each, isEven }: ModuleRow, { peakBytes }: ModuleMemory): string[] {
+export function moduleCells({ atPeak, each, isEven, risesEvenly }: ModuleRow, { peakBytes }: ModuleMemory): string[] {
   const isHidden = each.savedBytes === null;
   return [
     percent(sumShares(atPeak), peakBytes),
     (isEven ? "" : "≤ ") + formatBytes(each.atPeakBytes),
     quietly(each.parameterBytes),
     isHidden ? UNKNOWN : quietly(each.savedBytes),
-    isHidden ? UNKNOWN : quietly(each.peakBytes, formatDelta),
+    isHidden ? UNKNOWN : (risesEvenly ? "" : "≤ ") + quietly(each.peakBytes, formatDelta),
   ];
 }
 

@@ -49,7 +49,7 @@ describe("a line's figure in the editor", () => {
   };
   const expectInBoth = async (code: string, hint: string) => {
     await editor.expectHint(code, hint);
-    const inPanel = editor.panel.locator(".row:visible", { hasText: code }).locator(".hint");
+    const inPanel = editor.panel.locator(".row:visible", { hasText: code }).first().locator(".hint");
     await eventually(async () => assert.equal(await inPanel.textContent(), hint));
   };
   const colorOf = async (code: string) => (await editor.lines()).find((line) => line.code.startsWith(code))?.color;

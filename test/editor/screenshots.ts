@@ -95,9 +95,9 @@ async function start(editor: Workbench, command: string): Promise<void> {
   await run(editor, command);
 }
 
-async function run(editor: Workbench, command: string): Promise<void> {
+async function run(editor: Workbench, command: string, script = "leaky_metric.py"): Promise<void> {
   await editor.command(command);
-  await editor.pickRow("leaky_metric.py").click();
+  await editor.pickRow(script).click();
   await editor.expectText(editor.quickInput, /arguments/);
   await editor.page.keyboard.press("Enter");
 }
@@ -113,6 +113,13 @@ async function recording(editor: Workbench): Promise<void> {
   await editor.expectText(editor.panel.locator("header .status"), /ended/, 90);
   await editor.panel.locator(".row", { hasText: "error = " }).click();
   await editor.panel.getByRole("button", { name: "Line by Line" }).click();
+}
+
+async function modules(editor: Workbench): Promise<void> {
+  await editor.openFile("transformer.py");
+  await run(editor, "Memstep: Run and Record", "transformer.py");
+  await editor.expectText(editor.panel.locator("header .status"), /ended/, 90);
+  await editor.panel.locator(".tab", { hasText: "Modules" }).click();
 }
 
 async function memory(editor: Workbench): Promise<void> {
@@ -150,6 +157,7 @@ async function main(names: string[]): Promise<void> {
     hover,
     breakpoint,
     crash,
+    modules,
     memory,
     compare,
     recording,

@@ -109,7 +109,7 @@ describe("stepping in the editor", () => {
     await editor.stepTo("y = ");
     await press("F5");
     await editor.expectStopAt("kept = []");
-    await editor.expectHint("kept = []", "[from line 10 to here: +4 B]");
+    await editor.expectHint("kept = []", "[from line 10 to here: +4 B (peak +144.0 MiB)]");
     await editor.expectHint("y = ", "+128.0 MiB");
   });
 
@@ -125,7 +125,7 @@ describe("stepping in the editor", () => {
     await editor.clickLine("import os");
     await editor.page.keyboard.type("\n\n");
     await editor.expectHint("x = ", "+16.0 MiB");
-    await editor.expectHint("kept = []", "[from line 12 to here: +4 B]");
+    await editor.expectHint("kept = []", "[from line 12 to here: +4 B (peak +144.0 MiB)]");
     await editor.clickLine("x = ");
     await press("End");
     await editor.page.keyboard.type(" * 2");

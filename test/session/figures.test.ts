@@ -138,6 +138,68 @@ test("training and evaluation each have their own figure", onCpuOnly, async () =
   assert.equal(textAt("self.down(x)"), "+1.0 MiB; −3.0 MiB in evaluation");
 });
 
+test("a checkpoint's second run, a context's exit and a swallowed error land on no line that did not do them", async () => {
+  const library = join(newFolder(), "site-packages");
+  writeScript(
+    `import contextlib, torch
+@contextlib.contextmanager
+def cache(kept):
+    yield
+    kept.clear()
+def attempt(work, like):
+    with contextlib.suppress(KeyError):
+        work()
+    return like.repeat(8)
+`,
+    "helpers.py",
+    library,
+  );
+  const { textAt, json } = await record(
+    writeScript(`import sys, torch
+from torch.utils.checkpoint import checkpoint
+sys.path.append(${JSON.stringify(library)})
+import helpers
+x, kept = torch.ones(2**18, device="${device}", requires_grad=True), []
+def block(x):
+    h = x.repeat(2).sin()
+    h = h.sin()
+    return h.sum()
+def fails():
+    raise KeyError
+def cached():
+    with helpers.cache(kept):  # returns
+        return kept.append(x.detach().repeat(5))
+for _ in range(10):
+    checkpoint(block, x, use_reentrant=False).backward()
+    with helpers.cache(kept):  # ends
+        kept.append(x.detach().repeat(3))
+    cached()
+    result = helpers.attempt(fails, x.detach())
+    del result
+`),
+  );
+  assert.deepEqual(
+    ["h = x.repeat", "h = h.sin", "# ends", "repeat(3)", "# returns", "raise ", "result = "].map(textAt),
+    ["+2.0 MiB (peak +4.0 MiB)", "2.0 MiB made and freed", "−3.0 MiB", "+3.0 MiB", "−5.0 MiB", undefined, "+8.0 MiB"],
+  );
+  assert.equal(json.iterations, 10);
+  assert.equal(json.lines.find(({ line }) => line === 20).ownBytes, 10 * 8 * MiB);
+});
+
+test("a call that began before the loop was found is among the line's executions", async () => {
+  const { textAt } = await record(
+    writeScript(`import torch
+weight = torch.ones(2**18, device="${device}", requires_grad=True)
+def learn(step):
+    if step >= 5:
+        weight.sum().backward()
+for step in range(30):
+    learn(step)  # call
+`),
+  );
+  assert.match(textAt("# call")!, /^0 B, at times \+1\.0 MiB/);
+});
+
 test("a pass that only breaks is no iteration, and each epoch's last one counts once", async () => {
   const { recording, textAt } = await record(
     writeScript(`import asyncio, torch

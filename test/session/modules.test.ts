@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { sumShares } from "../../src/model/modules";
-import { device, lineOf, memstep, onCuda, program } from "../support/programs";
+import { device, lineOf, memstep, onCuda, program, writeScript } from "../support/programs";
 
 const script = program("modules/transformer.py");
 const [BATCH, LENGTH, WIDTH, HEADS, LAYERS, WORDS, FLOAT] = [8, 64, 128, 4, 4, 256, 4];
@@ -79,6 +79,18 @@ describe("memory by module", { concurrency: 2 }, () => {
     assert.ok(whole.module("").savedBytes > LAYERS * MLP[1]);
     assert.ok(blocks.module("blocks.1").savedBytes > MLP[1]);
     assert.match(whole.stderr, /Compiled code does not call its modules/);
+  });
+
+  test("is that of the prompt in a generation", async () => {
+    const { json } = await memstep("run", [
+      writeScript(`import torch
+model = torch.nn.Embedding(8, 256, device="${device}").requires_grad_(False)
+outputs = []
+for length in (1024, *[1] * 9):
+    outputs.append(model(torch.zeros(length, dtype=torch.long, device="${device}")))
+`),
+    ]);
+    assert.equal(json.modules[0].peakBytes, 1024 * 256 * FLOAT);
   });
 
   test("saves nothing in a program that never trains", async () => {

@@ -1,8 +1,8 @@
-"""One run of a statement, or what is left of one after `yield` or `await`."""
+"""One run of a statement, or what is left of one after `yield`, `await` or the block of a `with`."""
 
 from dataclasses import dataclass
 from itertools import zip_longest
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 from ..runtime.usercode import is_library
@@ -25,6 +25,7 @@ class Execution:
     rises: list[int]
     own: list[int]
     """The part of `deltas` that no followed line accounts for."""
+    may_go_on: bool
     spoiled: bool = False
     rises_are_spoiled: bool = False
     caused_a_stop: bool = False
@@ -35,6 +36,11 @@ class Execution:
     @property
     def in_library(self) -> bool:
         return is_library(self.line.place[0])
+
+    def is_on_the_stack_of(self, frame: FrameType | None) -> bool:
+        while frame is not None and (id(frame) != self.frame_id or frame.f_code is not self.code):
+            frame = frame.f_back
+        return frame is not None
 
     def widen(self, devices: int) -> None:
         missing = [0] * (devices - len(self.deltas))
@@ -59,6 +65,14 @@ class Execution:
             self.rises_are_spoiled |= called.rises_are_spoiled
             if called.in_library:
                 self.of_libraries = _sum(self.of_libraries or [], called.own, called.of_libraries or [])
+
+    def take_over(self, called: "Execution") -> None:
+        """As if its line had not been followed."""
+        called.has_ended = True
+        self.include(called)
+        if not called.in_library:
+            called.adopt_what_libraries_did()
+            self.own = _sum(self.own, called.own)
 
     def adopt_what_libraries_did(self) -> None:
         """Following a library leaves the figures of the user's lines as they would be without."""

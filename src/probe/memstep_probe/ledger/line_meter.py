@@ -1,5 +1,6 @@
 """Charges each change of memory to the statement that was running, and to the statements that called it."""
 
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from ..lines.places import place_of
 from ..lines.sites import Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
-from ..runtime.frames import CAN_BE_SUSPENDED, stack
-from ..runtime.traits import gradients_are_off
+from ..runtime.frames import CAN_BE_SUSPENDED
+from ..runtime.traits import gradients_are_off, is_recomputing
 from ..runtime.usercode import Place, followed_frames, is_user, user_frames
 from . import threads
 from .devices import Devices
@@ -46,8 +47,8 @@ class LineMeter:
         self._devices = devices
         self._peaks = peaks
         self._threads: dict[int, _Thread] = {}
-        self._suspended: dict[int, tuple[Execution, list[Deltas]]] = {}
-        """By frame: the last statement of a generator or coroutine, which may yet go on, and where it is counted."""
+        self._suspended: dict[tuple[int, Line], tuple[Execution, list[Deltas]]] = {}
+        """By frame and line: an execution that may yet go on, and where it is counted."""
         self.readings = LineReadings(devices)
         self.lines: dict[Place, Line] = {}
         self.changed: set[Line] = set()
@@ -92,8 +93,12 @@ class LineMeter:
         if code.co_name == "<lambda>":
             return
         effort.steps += STEPS_FOR_A_READING
-        thread, movement = self._thread(), self.readings.read()
-        executions = thread.executions
+        thread = self._thread()
+        executions, repeats = thread.executions, is_recomputing()
+        # What a checkpoint runs again is a part of the line that calls backward.
+        if repeats and not (executions and executions[-1].frame_id == id(frame)):
+            return
+        movement = self.readings.read()
         if len(self._threads) > 1:
             self._charge(thread, movement)
         elif movement and executions:
@@ -101,25 +106,31 @@ class LineMeter:
         if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):
             self._finish_frames_that_left(executions, frame)
         is_running = bool(executions) and executions[-1].frame_id == id(frame)
-        if site.moment is Moment.ENTER:
-            if not is_running:
-                self._resume(executions, frame)
-            return
         if is_running:
+            if site.moment is Moment.ENTER and executions[-1].line.place == site.place:
+                return
             self._finish(executions)
+        if repeats:
+            return
+        if site.moment is Moment.ENTER:
+            self._resume(executions, frame)
+            return
         if self.readings.counters:
             self._peaks.keep_open()
         if site.moment is Moment.LINE:
-            self._begin(executions, site.place, frame, is_new=True)
+            self._begin(executions, site.place, frame, is_new=True, has_block=site.goes_on)
 
-    def _begin(self, executions: list[Execution], place: Place, frame: FrameType, is_new: bool) -> None:
+    def _begin(
+        self, executions: list[Execution], place: Place, frame: FrameType, is_new: bool, has_block: bool = False
+    ) -> None:
         line = self.lines.get(place) or self.lines.setdefault(place, Line(place))
         phase, positions = _PHASES[gradients_are_off()][self.is_in_loop], None
         if is_new and line.begun[phase] < _EXECUTIONS_SEARCHED_FOR_REPLACEMENT:
             line.begun[phase] += 1
             positions = [each.gauge.position() if each.gauge else None for each in self._devices.known]
-        counters = self.readings.counters
-        executions.append(Execution(line, id(frame), frame.f_code, is_new, phase, counters, positions, [], [], []))
+        counters, code = self.readings.counters, frame.f_code
+        may_go_on = has_block or code.co_flags & CAN_BE_SUSPENDED != 0
+        executions.append(Execution(line, id(frame), code, is_new, phase, counters, positions, [], [], [], may_go_on))
 
     def _resume(self, executions: list[Execution], frame: FrameType) -> None:
         """A coroutine goes on together with those that await it."""
@@ -134,12 +145,21 @@ class LineMeter:
 
     def _finish_frames_that_left(self, executions: list[Execution], frame: FrameType) -> None:
         """An exception or an `await` leaves a frame with no event."""
-        while executions:
-            top = executions[-1]
-            for each in stack(frame):
-                if id(each) == top.frame_id and each.f_code is top.code:
-                    return
-            self._finish(executions)
+        staying = len(executions)
+        while staying and not executions[staying - 1].is_on_the_stack_of(frame):
+            staying -= 1
+        if staying == len(executions):
+            return
+        # Outside a handler, a library has caught the exception and gone on. Where the line ended is then unknown.
+        is_late = staying > 0 and sys.exc_info()[1] is None
+        for execution in reversed(executions[staying:]):
+            if is_late and not execution.code.co_flags & CAN_BE_SUSPENDED:
+                executions.pop()
+                executions[-1].take_over(execution)
+                execution.line.sampled = True
+                self.changed.add(execution.line)
+            else:
+                self._finish(executions)
 
     def _finish(self, executions: list[Execution]) -> None:
         execution = executions.pop()
@@ -183,15 +203,16 @@ class LineMeter:
             execution.line.totals[index].add_peak(rise)
             if positions and not delta and index < len(positions) and (position := positions[index]) is not None:
                 deltas.replaced = made_and_alive(gauge, position)
-        if execution.code.co_flags & CAN_BE_SUSPENDED:
+        if execution.may_go_on:
             if len(self._suspended) > _MOST_SUSPENDED:
                 self._suspended.clear()
-            self._suspended[execution.frame_id] = execution, among
+            self._suspended[execution.frame_id, execution.line] = execution, among
 
     def _count_again(self, rest: Execution) -> None:
-        """The parts before and after `yield` or `await` are one execution."""
-        whole, among = self._suspended.get(rest.frame_id, (None, []))
-        if whole and whole.line is rest.line:
+        """The parts before and after `yield`, `await` or a block are one execution."""
+        whole, among = self._suspended.pop((rest.frame_id, rest.line), (None, []))
+        if whole:
+            whole.may_go_on = rest.may_go_on
             for deltas, delta in zip(among, whole.deltas, strict=False):
                 deltas.withdraw(delta)
             whole.include(rest)

@@ -102,6 +102,8 @@ class Total:
         phases = [phase for phase in self.steady if (phase <= Phase.OUTSIDE) == has_gradients]
         usual = self.steady[min(phases)] if phases else self.warm_up[has_gradients]
         typical = usual.median()
+        # Also those before the loop was found, such as the call in which the optimizer first steps.
+        happened = [*usual.counts, *(delta for phase in phases for delta in self.steady[phase].counts)]
         return {
             "netBytes": self.net,
             "ownBytes": self.own,
@@ -109,8 +111,8 @@ class Total:
             "peakBytes": self.peak,
             "typicalBytes": typical,
             "firstBytes": 0 if self.began_unused else next(iter(self.warm_up.values())).latest,
-            "lowestBytes": min(usual.counts),
-            "highestBytes": max(usual.counts),
+            "lowestBytes": min(happened),
+            "highestBytes": max(happened),
             "steadyPeakBytes": usual.highest_rise,
             **({"replacedBytes": usual.replaced} if usual.replaced and not typical else {}),
             **({"withoutGradients": self._without_gradients()} if len(self.warm_up) > 1 else {}),

@@ -14,6 +14,7 @@ _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _RETURNS = ("RETURN_VALUE", "RETURN_CONST")
 _HEADS = ("FOR_ITER", "GET_ANEXT")
 _JUMPS = ("JUMP_ABSOLUTE", "JUMP_BACKWARD")
+_LEAVES_A_BLOCK = ("LOAD_CONST", "SWAP", "POP_BLOCK")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -100,6 +101,18 @@ class _Finder:
                 self.add(index, Moment.LEAVE)
                 self.add(index + 1 + (self.instructions[index + 1].opname == "RESUME"), Moment.ENTER)
 
+    def add_block_exits(self) -> None:
+        """What a context manager frees is the doing of its `with`, and not of the block's last line."""
+        seen, previous = set(), None
+        for index, (each, line) in enumerate(zip(self.instructions, self.lines, strict=True)):
+            header = self.outline.headers.get(line or 0)
+            if header and header.kind in (ast.With, ast.AsyncWith):
+                if header in seen and header is not previous and each.opname in _LEAVES_A_BLOCK:
+                    self.add(index, Moment.ENTER, header.line)
+                    self.outline.site(Moment.LINE, header.line).goes_on = True
+                seen.add(header)
+            previous = header if line else previous
+
     def add_statements(self) -> None:
         entries, seen = self.entries(), set()
         for (start, header), (end, _) in zip(entries, [*entries[1:], (len(self.instructions), None)], strict=False):
@@ -164,6 +177,7 @@ def points_of(code: CodeType) -> dict[int, Point]:
     finder.add_frame_moments()
     if code.co_name != "<lambda>":
         finder.add_statements()
+        finder.add_block_exits()
     for point in finder.points.values():
         point.sites.sort(key=lambda site: (site.moment >= Moment.LEAVE, site.moment > Moment.ENTER and site.line))
     return dict(finder.points)

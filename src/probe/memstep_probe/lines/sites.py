@@ -11,7 +11,7 @@ from ..runtime.usercode import Place, is_library
 
 class Moment(IntEnum):
     CALL = 0  # A function starts.
-    ENTER = 1  # A lambda starts, or a frame goes on after `yield` or `await`.
+    ENTER = 1  # A lambda starts, or a frame goes on after `yield` or `await`, or a `with` after its block.
     PASS = 2  # A loop's body is about to run.
     LINE = 3  # A statement is about to run. A loop's header reports again before each further pass.
     LOOP = 4  # A loop is about to start.
@@ -28,12 +28,14 @@ def _channel(moment: Moment, in_library: bool) -> int:
 
 
 class Site:
-    __slots__ = ("channel", "last_line", "line", "moment", "place")
+    __slots__ = ("channel", "goes_on", "last_line", "line", "moment", "place")
 
     def __init__(self, moment: Moment, place: Place, last_line: int) -> None:
         self.moment, self.place, self.line = moment, place, place[1]
         self.last_line = last_line
         """Of a loop's body."""
+        self.goes_on = False
+        """The statement has more to do after its block."""
         self.channel = _channel(moment, is_library(place[0]))
 
 

@@ -36,6 +36,9 @@ class Traits:
     def gradients_are_off(self) -> bool:
         return False
 
+    def is_in_backward(self) -> bool:
+        return False
+
     def may_yet_differentiate(self) -> bool:
         return False
 
@@ -58,6 +61,14 @@ def gradients_are_off() -> bool:
     for each in known_frameworks:  # noqa: SIM110 (it runs at every line, and `any` takes twice as long)
         if each.module in sys.modules and each.gradients_are_off():
             return True
+    return False
+
+
+def is_recomputing() -> bool:
+    """As a checkpoint does: backward itself runs with gradients off."""
+    for each in known_frameworks:
+        if each.module in sys.modules and each.is_in_backward():
+            return not each.gradients_are_off()
     return False
 
 

@@ -25,6 +25,12 @@ _VERSIONS = {
 }
 
 
+def is_in_backward() -> bool:
+    """On this thread."""
+    task = getattr(sys.modules["torch"].__dict__.get("_C"), "_current_graph_task_id", None)
+    return task is not None and task() != -1
+
+
 class TorchTraits(Traits):
     shows_model_calls = True
     model_method = "forward"
@@ -53,6 +59,9 @@ class TorchTraits(Traits):
     def gradients_are_off(self) -> bool:
         are_on = sys.modules["torch"].__dict__.get("is_grad_enabled")  # Not while PyTorch is being imported.
         return are_on is not None and not are_on()
+
+    def is_in_backward(self) -> bool:
+        return is_in_backward()
 
     def is_out_of_memory(self, error: BaseException) -> bool:
         return is_device_error(error) or CPU_REQUEST.search(message_of(error)) is not None

@@ -40,6 +40,7 @@ class DeviceFigures:
         for census in self._censuses:
             self._set_inputs_apart(census)
         self.peak = self._find_peak()
+        self.rise = self.peak.level - self._levels[0]
 
     def _is_on_trail(self, point: int) -> bool:
         return self._trail.source.gauge is not None and point <= len(self._trail)

@@ -13,6 +13,7 @@ from ....runtime.budgets import LATER_MODULE_STEPS, Budget
 from ....runtime.frames import frames_of, is_probe, stack
 from ....runtime.guard import guarded
 from ....ticks.training import Training, trained
+from ..training import is_in_backward
 from .calls import UNMEASURED, ModuleCalls
 
 _STEPS_IN_A_ROW = 2
@@ -21,12 +22,6 @@ _MOST_BACKWARDS_IN_A_STEP = 4
 _MOST_INTERRUPTIONS = 50
 _RISE_WORTH_A_LOOK = 1.05
 _EVENTS_BETWEEN_CHECKS = 8
-
-
-def _is_in_backward() -> bool:
-    """A checkpoint calls modules there, and may start another backward pass."""
-    task = getattr(sys.modules["torch"]._C, "_current_graph_task_id", None)
-    return task is not None and task() != -1
 
 
 class ModuleWatcher:
@@ -103,7 +98,8 @@ class ModuleWatcher:
             step.look(frames, at_graph=step.keeps_graph and not trains)
             for index, trail in enumerate(step.trails):
                 figures, name = DeviceFigures(step, index, self._calls.has_compiled), trail.source.name
-                standing = trains, figures.peak.level
+                # Each pass of a generation still has what the first one made, and would hide it by a few bytes.
+                standing = trains, figures.peak.level + (0 if trains else figures.rise)
                 self._highest[name] = max(self._highest.get(name, 0), figures.peak.level)
                 if standing >= self._best.get(name, standing) and (record := figures.record()):
                     self._best[name] = standing
@@ -111,7 +107,7 @@ class ModuleWatcher:
 
     def _called(self, method: MethodType, frame: FrameType) -> None:
         torch, step = sys.modules["torch"], self._step
-        if _is_in_backward():
+        if is_in_backward():  # A checkpoint calls modules there, and may start another backward pass.
             if step and step.is_in_backward and len(step.recomputations) < _MOST_CALLS:
                 step.recomputation_began(method)
             return
@@ -148,7 +144,7 @@ class ModuleWatcher:
     def _trained(self, sign: Training, frame: FrameType) -> None:
         if sign is Training.STEP:
             self._updated(frame)
-        elif frame.f_globals.get("__name__") == "torch.autograd" and not _is_in_backward():
+        elif frame.f_globals.get("__name__") == "torch.autograd" and not is_in_backward():
             self._backward_began(frame)
 
     def _updated(self, frame: FrameType) -> None:
