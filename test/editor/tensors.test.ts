@@ -66,7 +66,7 @@ describe("live tensors in the editor", () => {
   });
 
   step("a hint's hover lists what its line allocated, and what of that is alive", async () => {
-    const alive = /Still alive: 8,388,608 B \(8\.0 MiB\) in 1 tensor.*Change \+8,388,608 B.*block \[2097152\] float32/;
+    const alive = /Change \+8,388,608 B.*Still alive 8,388,608 B \(8\.0 MiB\).*block \[2097152\] float32/;
     await editor.expectText(await editor.hoverHint("block = "), alive);
   });
 

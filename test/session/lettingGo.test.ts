@@ -1,5 +1,6 @@
 // The debugger holds nothing past the program's last reference. Plain objects show that, on any Python.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { debug } from "../support/debugger";
 import { writeScript } from "../support/programs";
@@ -63,4 +64,25 @@ describe("a function's variables go as in a plain run", { concurrency: 2 }, () =
       assert.equal(d.output("stdout").replace(/^Traceback[^]*?^\w+Error.*\n/gm, ""), PLAIN);
     });
   }
+});
+
+test("a stack that the editor asks for while the program runs keeps no variable alive", async (t) => {
+  const waiting = writeScript(`import gc, os, time, weakref
+gc.disable()
+class Big: pass
+def waits():
+    own = Big()
+    while not os.path.exists(__file__ + ".asked"):
+        time.sleep(0.05)
+    return weakref.ref(own)
+kept = waits()  # stop
+print("is alive:", kept() is not None)
+`);
+  const d = await debug(t, waiting, ["# stop"]);
+  await d.stopped();
+  await d.client.request("next", { threadId: d.threadId() });
+  while ((await d.frame()).name !== "waits");
+  writeFileSync(`${waiting}.asked`, "");
+  await d.stopped();
+  assert.match(await d.finish(), /is alive: False/);
 });

@@ -201,7 +201,7 @@ TORCH_PRINTING = Hook(
 JAX_GRADIENT = Hook("jax._src.api._check_scalar", "Finds the training loop by its gradients.", "any JAX")
 
 DEBUGGER_STOPS = Hook(
-    "pydevd.PyDB",
+    "pydevd.PyDB, and its list of threads' frames",
     "Measures at stops and resumes, hides the probe's frames, and drops the debugger's references to variables.",
     _DEBUGPY,
     "debug",

@@ -8,7 +8,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ...lines import monitoring
-from ...runtime.frames import CAN_BE_SUSPENDED, TOOL_MODULES, module_name, release_locals, stack
+from ...runtime import hooks
+from ...runtime.frames import CAN_BE_SUSPENDED, TOOL_MODULES, module_name, other_threads_frames, release_locals, stack
 from ...runtime.garbage import tracked_objects
 from ...runtime.guard import guarded
 
@@ -33,6 +34,15 @@ def break_debuggers_cycles() -> None:
         if module_name(frame).startswith(TOOL_MODULES) and not frame.f_code.co_flags & CAN_BE_SUSPENDED:
             with suppress(RuntimeError):  # It is still running.
                 frame.clear()
+
+
+def list_frames_without_a_cycle(thread_info_module: Any) -> None:
+    """pydevd keeps every thread's frame in a variable of one of them, when an editor asks for a running stack."""
+
+    def current_frames() -> dict[int, FrameType]:
+        return other_threads_frames() | {get_ident(): sys._getframe(2)}
+
+    hooks.DEBUGGER_STOPS.replace(thread_info_module, "_current_frames", current_frames)
 
 
 class _FrameById:

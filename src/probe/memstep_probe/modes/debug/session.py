@@ -20,7 +20,13 @@ from .control import Stopper, keep_script_name
 from .failing_line import FailingLine
 from .fast_tracing import NO_STEP, skip_library_calls
 from .latency import lose_no_wake_up, send_at_once
-from .letting_go import break_debuggers_cycles, drop_copies_of_locals, end_steps_at_errors, forget_start_of_step
+from .letting_go import (
+    break_debuggers_cycles,
+    drop_copies_of_locals,
+    end_steps_at_errors,
+    forget_start_of_step,
+    list_frames_without_a_cycle,
+)
 from .memory_breaks import MemoryBreaks
 from .partners import Partners
 from .paused_scan import PausedScan
@@ -70,6 +76,7 @@ class DebugSession:
     def _hook(self, pydevd: Any) -> None:
         # The build leaves out this native helper, which only attaching needs. pydevd would report it as missing.
         pydevd.pydevd_tracing._load_python_helper_lib.__lib__ = None
+        list_frames_without_a_cycle(sys.modules["_pydevd_bundle.pydevd_additional_thread_info_regular"])
         debugger = pydevd.PyDB
         plain_wait, plain_file_type = debugger.do_wait_suspend, debugger._internal_get_file_type
 
