@@ -123,7 +123,7 @@ describe("a line's figure in the editor", () => {
     await editor.expectStopAt("t = torch.ones");
     await expectInBoth("t = torch.ones", "+60.0 MiB ◀ adds more than the limit");
     await editor.expectText(reason, /^Stopped: This line added 60\.0 MiB/);
-    for (const next of ["return t", "big = ", "del big", "for i in"]) await editor.stepTo(next);
+    for (const next of ["return t", "del big", "for i in"]) await editor.stepTo(next);
     await expectInBoth("del big", "−60.0 MiB");
     await reason.waitFor({ state: "hidden" });
     await continueTo("keep.append");

@@ -75,8 +75,8 @@ def waits():
     while not os.path.exists(__file__ + ".asked"):
         time.sleep(0.05)
     return weakref.ref(own)
-kept = waits()  # stop
-print("is alive:", kept() is not None)
+print("is alive:", waits()() is not None)  # stop
+print("done")
 `);
   const d = await debug(t, waiting, ["# stop"]);
   await d.stopped();
