@@ -149,10 +149,12 @@ export class Page {
     const scanBegins = entry.type === "scanProgress" && entry.progress && !this.recording.scanProgress;
     // The stop that ends a scan from a paused session is not a reason to leave its result.
     const stepped = entry.type === "sample" && entry.sample.span.kind === "line";
+    const isMemoryStop = entry.type === "sample" && entry.sample.cause;
     // A verdict that is drawn from the stops comes with no progress, and is renewed while the user steps.
     const scanReports = entry.type === "scan" && (this.recording.kind !== "steps" || this.recording.scanProgress);
     if (scanBegins || scanReports) this.state.tab = "scan";
     else if (stepped && (tab === "run" || tab === "scan")) this.state.tab = "steps";
+    else if (isMemoryStop && tab === "run") this.state.tab = "steps";
     const hadRunOn = hasRunOn(this.recording, this.iterationAtStop);
     applyEntry(this.recording, entry);
     this.revision++;
