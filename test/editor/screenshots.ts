@@ -62,7 +62,7 @@ async function stepping(editor: Workbench): Promise<void> {
   await pressInWalkthrough(editor, "Step through a script", "Debug Current File");
   await editor.expectStopAt("batch");
   for (const code of [...LOOP.slice(1), "for step", ...LOOP]) await editor.stepTo(code);
-  await editor.panel.locator(".row", { hasText: "output = model" }).click();
+  await editor.panel.locator(".row", { hasText: "output = model" }).locator(".hint").click();
 }
 
 async function hover(editor: Workbench): Promise<void> {
@@ -76,7 +76,7 @@ async function hover(editor: Workbench): Promise<void> {
 async function breakpoint(editor: Workbench): Promise<void> {
   await editor.openFile("step_through.py");
   await editor.command("Memstep: Break When Memory Passes");
-  await editor.answer(/break when/, "160 MiB");
+  await editor.answer(/break when/, "160 MiB", /167,772,160 B/);
   await editor.command("Memstep: Debug Current File");
   await editor.panel.locator(".stop-cause:visible").waitFor();
 }
@@ -111,7 +111,7 @@ async function recording(editor: Workbench): Promise<void> {
   await start(editor, "Memstep: Run and Record");
   await editor.panel.locator(".floor-warning").waitFor({ timeout: 90_000 });
   await editor.expectText(editor.panel.locator("header .status"), /ended/, 90);
-  await editor.panel.locator(".row", { hasText: "error = " }).click();
+  await editor.panel.locator(".row", { hasText: "error = " }).locator(".hint").click();
   await editor.panel.getByRole("button", { name: "Line by Line" }).click();
 }
 

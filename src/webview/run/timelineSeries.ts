@@ -18,7 +18,7 @@ export function capacityFits({ capacityBytes, points }: Timeline): boolean {
 }
 
 /** A reading from within a slow iteration belongs to the point at its end. Apart, they would draw spikes. */
-function peakOfEachIteration(points: TimelinePoint[]): { x: number; y: number }[] {
+export function peakOfEachIteration(points: TimelinePoint[]): { x: number; y: number }[] {
   const peaks = new Map<number, number>();
   for (const { iteration, floorBytes, peakBytes } of points) {
     const x = floorBytes === null && iteration > 0 ? iteration + 1 : iteration;

@@ -8,7 +8,7 @@ import { Choice } from "../parts/choice";
 import { AXES } from "../parts/curves";
 import { element, setText } from "../parts/dom";
 import { MemoryChart, type Extent } from "../parts/memoryChart";
-import { capacityFits, timelineSeries } from "./timelineSeries";
+import { capacityFits, peakOfEachIteration, timelineSeries } from "./timelineSeries";
 
 /** With so few points in view, the timeline has no more to show, and one iteration opens. */
 const MAX_POINTS_FOR_ITERATION = 5;
@@ -105,8 +105,11 @@ function momentOf(point: TimelinePoint | undefined, fromSnapshot: boolean): stri
 function captionOf(point: TimelinePoint | undefined, timeline: Timeline, fromSnapshot: boolean): string {
   const { capacityBytes, device } = timeline;
   if (!point) return "";
+  const hasPeak = point.iteration > 0 && !fromSnapshot && !timeline.peaksAreSampled;
+  const peak = hasPeak && peakOfEachIteration(timeline.points).find(({ x }) => x === point.iteration);
   const parts = [
     `${momentOf(point, fromSnapshot)}: ${formatBytes(point.allocatedBytes)} allocated on ${device}`,
+    peak && peak.y >= point.allocatedBytes && `peak ${formatBytes(peak.y)}`,
     point.reservedBytes !== null && `${formatBytes(point.reservedBytes)} reserved`,
     capacityBytes && `capacity ${formatBytes(capacityBytes)}${capacityFits(timeline) ? "" : ", above the chart"}`,
   ];
