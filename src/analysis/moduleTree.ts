@@ -93,7 +93,8 @@ function rowsOf(siblings: Branch[], above: string, depth: number): ModuleRow[] {
     const [children, atPeak] = [rowsOf(inside, name, depth + 1), addShares(like.map((each) => each.atPeak))];
     // A list of like blocks says nothing that their row does not.
     const [only, second] = children;
-    const isMereList = only && !second && label && !peaks.length && sumShares(only.atPeak) === sumShares(atPeak);
+    const isList = !peaks.length || (only?.count ?? 0) > like.length;
+    const isMereList = only && !second && label && isList && sumShares(only.atPeak) === sumShares(atPeak);
     if (isMereList) return { ...only, label: `${label}.${only.label}` };
     const peakBytes = peaks.length ? greatest(peaks) : null;
     const each = { parameterBytes, savedBytes, peakBytes, atPeakBytes: greatest(parts) };
