@@ -6,7 +6,7 @@ import type { Comparison } from "./comparing/comparison";
 import { deviceFigures, type DeviceFigures } from "./deviceFigures";
 import type { LineEffect } from "./lineEffect";
 import { explainOutOfMemory } from "./outOfMemory";
-import { latestIteration } from "./runPosition";
+import { iterationsOfLoop } from "./runPosition";
 
 const explained = (oom: OutOfMemory | null) => oom && { ...oom, ...explainOutOfMemory(oom) };
 const scanJson = (scan: ScanReport | null) =>
@@ -38,7 +38,13 @@ function ownJson(recording: Recording): object | null {
       return { steps, ...(scan && { growth: scanJson(scan) }), ...(oom && { oom: explained(oom) }) };
     }
     case "run":
-      return { lines: [...lineTotals.values()], iterations: latestIteration(recording), oom: explained(oom), failure };
+      return {
+        lines: [...lineTotals.values()],
+        loop: recording.loop,
+        iterations: iterationsOfLoop(recording),
+        oom: explained(oom),
+        failure,
+      };
     case "scan":
       return scanJson(scan);
   }

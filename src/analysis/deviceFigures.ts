@@ -139,6 +139,11 @@ export function deviceFigures(recording: Recording): DeviceFigures[] {
       known.growthBytes ??= each.growthBytes;
     }
   }
+  // A step's figures are written at once, so they may outlive a signal that cuts the timeline short.
+  for (const memory of recording.moduleMemory) {
+    const known = devices.find((other) => sameDevice(other, memory));
+    if (known) known.peakBytes = Math.max(known.peakBytes, memory.peakBytes);
+  }
   return devices
     .filter(({ peakBytes }) => peakBytes > 0)
     .sort((a, b) => compareDevices(a.device, b.device) || (a.rank ?? 0) - (b.rank ?? 0));

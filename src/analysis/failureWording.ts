@@ -79,6 +79,7 @@ export function failureExplanation({ kind, type, file, exitCode }: Failure): str
   const noLine = file === null && !isOutside && kind !== "interrupt";
   const sentences = [
     kind === "signal" && SIGNAL_MEANINGS[type],
+    kind === "signal" && "What was measured in its last second may be missing.",
     kind === "exit" && noLine && exitCode === 137 && "A shell gives this code for a process that got SIGKILL.",
     noLine && (kind === "exception" ? "Its traceback has no line of your own." : "No line of yours is known."),
     noLine && kind === "exit" && "The program's output may say more.",

@@ -23,13 +23,13 @@ export interface LineEffect {
 }
 
 const remarked = (bytes = 0) => (bytes >= LEAST_REMARKED_BYTES ? bytes : undefined);
-const differs = (a: number, b: number) => Math.abs(a - b) >= LEAST_REMARKED_BYTES;
+const differs = (a: number, b: number) => Math.abs(a - b) >= LEAST_REMARKED_BYTES && formatDelta(a) !== formatDelta(b);
 
 export function effectOfStep(device: DeviceSample): LineEffect {
   return { bytes: device.deltaBytes, riseBytes: peakRiseBytes(device), replacedBytes: remarked(device.replacedBytes) };
 }
 
-function unusualDelta(typical: number, lowest = typical, highest = typical): number | undefined {
+function unusualDelta(typical: number, lowest: number, highest: number): number | undefined {
   if (typical === 0) return highest || lowest || undefined;
   return differs(highest, typical) && highest - typical >= Math.abs(highest) / 4 ? highest : undefined;
 }
@@ -41,13 +41,17 @@ export function effectOfTotal(total: LineTotal): LineEffect {
   }
   const replacedBytes = remarked(total.replacedBytes);
   const first = other?.ranFirst ? bytes : (firstBytes ?? bytes);
-  const atTimes = unusualDelta(bytes, total.lowestBytes, total.highestBytes);
+  const { lowestBytes: lowest = bytes, highestBytes: highest = bytes } = total;
+  // A layer that costs more in the encoder than in the decoder does so in every step, and not only at first.
+  const recurs = lowest <= first && first <= highest;
+  const atTimes = unusualDelta(bytes, lowest, highest) ?? (recurs ? first : bytes);
+  const told = (other: number) => (differs(other, bytes) && other !== replacedBytes ? other : undefined);
   return {
     bytes,
     riseBytes: total.steadyPeakBytes ?? total.peakBytes,
     replacedBytes,
-    firstBytes: differs(first, bytes) && first !== replacedBytes ? first : undefined,
-    atTimesBytes: atTimes !== undefined && differs(atTimes, bytes) && atTimes !== first ? atTimes : undefined,
+    firstBytes: recurs ? undefined : told(first),
+    atTimesBytes: told(atTimes),
     withoutGradients:
       other && differs(other.typicalBytes, bytes)
         ? { bytes: other.typicalBytes, isEvaluation: other.isEvaluation }

@@ -99,7 +99,7 @@ export function hintFor(
     const extent = range.stoppedAt ? `from ${label(range.span.from)} to here` : `from here to ${destination(range)}`;
     parts.push(`[${extent}: ${ofRange.text}]`);
   }
-  return parts.length === 0 ? null : { text: parts.join(" "), tone: own?.tone ?? "neutral" };
+  return parts.length === 0 ? null : { text: parts.join(" "), tone: cause ? "growth" : (own?.tone ?? "neutral") };
 }
 
 /** Where a sample was taken. */

@@ -9,6 +9,10 @@ export function latestIteration({ timelines }: Recording): number {
   return Math.max(0, ...timelines.map(({ points }) => points.at(-1)?.iteration ?? 0));
 }
 
+export function iterationsOfLoop(recording: Recording): number {
+  return Math.max(0, latestIteration(recording) - recording.iterationsBeforeLoop);
+}
+
 /** True when whole iterations have run since the debugger's latest stop, whose figures are then out of date. */
 export function hasRunOn(recording: Recording, iterationAtStop: number): boolean {
   return latestIteration(recording) > iterationAtStop + 1;

@@ -108,6 +108,8 @@ export interface Recording {
   iterationDetails: IterationDetail[];
   /** The loop whose iterations the timelines count. */
   loop: Place | null;
+  /** Of the timeline's iterations, those that were another loop's. */
+  iterationsBeforeLoop: number;
   /** The error that ended a run. */
   oom: OutOfMemory | null;
   /** The latest that the program caught, oldest first. */
@@ -143,7 +145,7 @@ export type Entry =
   | { type: "timeline"; timeline: Timeline }
   | { type: "mark"; mark: Mark }
   | { type: "iterationDetail"; detail: IterationDetail }
-  | { type: "loop"; loop: Place }
+  | { type: "loop"; loop: Place; iterationsBefore?: number }
   | { type: "outOfMemory"; oom: OutOfMemory }
   | { type: "caughtOutOfMemory"; oom: OutOfMemory }
   | { type: "inventory"; inventory: Inventory }
@@ -168,6 +170,7 @@ export function emptyRecording(kind: RecordingKind = "steps", program = ""): Rec
     marks: [],
     iterationDetails: [],
     loop: null,
+    iterationsBeforeLoop: 0,
     oom: null,
     caughtOoms: [],
     inventory: null,
@@ -223,6 +226,7 @@ export function applyEntry(recording: Recording, entry: Entry): void {
       break;
     case "loop":
       recording.loop = entry.loop;
+      recording.iterationsBeforeLoop = entry.iterationsBefore ?? 0;
       break;
     case "outOfMemory":
       recording.oom ??= entry.oom;
@@ -287,7 +291,8 @@ export function entriesOf(recording: Recording): Entry[] {
   ];
   if (recording.inventory) entries.push({ type: "inventory", inventory: recording.inventory });
   if (recording.lineTotals.size) entries.push({ type: "lineTotals", lines: [...recording.lineTotals.values()] });
-  if (recording.loop) entries.push({ type: "loop", loop: recording.loop });
+  const { loop, iterationsBeforeLoop: iterationsBefore } = recording;
+  if (loop) entries.push({ type: "loop", loop, ...(iterationsBefore && { iterationsBefore }) });
   if (recording.oom) entries.push({ type: "outOfMemory", oom: recording.oom });
   if (recording.scanProgress) entries.push({ type: "scanProgress", progress: recording.scanProgress });
   if (recording.scan) entries.push({ type: "scan", report: recording.scan });

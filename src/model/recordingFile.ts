@@ -226,7 +226,7 @@ const entry = z.discriminatedUnion("type", [
     type: z.literal("iterationDetail"),
     detail: z.object({ iteration: number, ...onDevice, startBytes: number, steps }),
   }),
-  z.object({ type: z.literal("loop"), loop: place }),
+  z.object({ type: z.literal("loop"), loop: place, iterationsBefore: z.optional(number) }),
   z.object({ type: z.literal("outOfMemory"), oom }),
   z.object({ type: z.literal("caughtOutOfMemory"), oom }),
   z.object({

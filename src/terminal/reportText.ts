@@ -5,7 +5,7 @@ import type { Recording } from "../model/recording";
 import { accountBlocks } from "./accountText";
 import { failureText } from "./failureText";
 import { moduleBlocks } from "./moduleText";
-import { deviceBlocks } from "./runText";
+import { deviceBlocks, loopBlocks } from "./runText";
 import { scanText } from "./scanText";
 import { stepRow } from "./stepsText";
 import type { Paint } from "./style";
@@ -13,7 +13,7 @@ import type { Paint } from "./style";
 /** All that a recording says, but for its steps. */
 export function resultText(recording: Recording, paint: Paint): string {
   const blocks = [
-    ...(recording.kind === "run" ? deviceBlocks(recording, paint) : []),
+    ...(recording.kind === "run" ? [...loopBlocks(recording, paint), ...deviceBlocks(recording, paint)] : []),
     ...moduleBlocks(recording, paint),
     ...accountBlocks(recording, paint),
   ];

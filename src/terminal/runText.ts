@@ -1,6 +1,7 @@
 import type { DeviceFigures } from "../analysis/deviceFigures";
 import { lineColumns, notableDevices, notableLines, type NotableLines } from "../analysis/reportWording";
 import { risingFloor } from "../analysis/risingFloor";
+import { iterationsOfLoop } from "../analysis/runPosition";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { sourceAt } from "../analysis/sourceText";
 import { inert } from "../formats/terminalText";
@@ -33,6 +34,12 @@ function floorRows(on: DeviceFigures, { timelines, oom }: Recording, paint: Pain
   const projection = full ? `, which fills the device near iteration ${formatCount(full)}` : "";
   const rise = `The floor rises by about ${formatBytes(rising.bytesPerIteration)} per iteration${projection}.`;
   return [paint("yellow", `  ${rise} memstep scan tells whether that is a leak.`)];
+}
+
+export function loopBlocks(recording: Recording, paint: Paint): string[][] {
+  const [{ loop }, count] = [recording, iterationsOfLoop(recording)];
+  if (!loop || count < 2 || !notableDevices(recording).length) return [];
+  return [[paint("dim", `Recorded ${formatCount(count)} iterations of the loop at ${inert(placeLabel(loop))}.`)]];
 }
 
 export function deviceBlocks(recording: Recording, paint: Paint): string[][] {

@@ -18,6 +18,7 @@ import {
   MiB,
   newFolder,
   onCuda,
+  onStandIn,
   program,
   run,
   writeScript,
@@ -200,6 +201,21 @@ for step in range(30):
   assert.match(textAt("# call")!, /^0 B, at times \+1\.0 MiB/);
 });
 
+test("the passes of a loop that ran before training are not counted as the training loop's", async () => {
+  const { json, stderr } = await record(
+    writeScript(`import torch
+model = torch.nn.Linear(4, 4, device="${device}")
+for _ in range(20):
+    with torch.no_grad():
+        model(model.weight)
+for _ in range(7):
+    model(model.weight).sum().backward()
+`),
+  );
+  assert.deepEqual([json.loop.line, json.iterations], [6, 7]);
+  assert.match(stderr, /Recorded 7 iterations of the loop at train\.py:6/);
+});
+
 test("a pass that only breaks is no iteration, and each epoch's last one counts once", async () => {
   const { recording, textAt } = await record(
     writeScript(`import asyncio, torch
@@ -250,4 +266,10 @@ test("a peak within a line sets off a memory breakpoint", async (t) => {
   assert.ok(stop.allocatedBytes < 30 * MiB);
   assert.match(stop.cause!.description, /for a moment, past the limit/);
   assert.match(hint(d.recording, script, "softmax")!.text, /\(peak \+\d\d\.\d MiB\) ◀ \d\d\.\d MiB, past the limit/);
+});
+
+test("a limit is a share of the device's capacity", { skip: !onStandIn && "it needs a device of 1 GiB" }, async (t) => {
+  const script = example("attention_peak");
+  const d = await debug(t, script, [], { memoryBreakpoints: { allocated: "50%" }, env: { STANDIN_MIB: "1024" } });
+  assert.equal((await d.stopped()).stoppedAt!.line, lineOf(script, "softmax"));
 });

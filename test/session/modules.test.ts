@@ -93,6 +93,23 @@ for length in (1024, *[1] * 9):
     assert.equal(json.modules[0].peakBytes, 1024 * 256 * FLOAT);
   });
 
+  test("has nothing saved at a peak in the update, though the output lives on", async () => {
+    const { json } = await memstep("run", [
+      writeScript(`import torch
+model = torch.nn.Sequential(torch.nn.Linear(1024, 1024), torch.nn.Sigmoid()).to("${device}")
+optimizer = torch.optim.Adam(model.parameters())
+for _ in range(6):
+    output = model(torch.ones(4, 1024, device="${device}"))
+    output.sum().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+`),
+    ]);
+    const [{ phase, atPeak }] = json.stepPeaks;
+    assert.deepEqual([phase, atPeak.savedForBackward], ["update", undefined]);
+    assert.deepEqual(json.modules.find(({ name }) => name === "1").atPeak, { temporaries: 4 * 1024 * FLOAT });
+  });
+
   test("saves nothing in a program that never trains", async () => {
     const { figures, module, step } = await train("inference");
     assert.deepEqual([step.trains, ...figures("")], [false, MODEL[0], 0]);

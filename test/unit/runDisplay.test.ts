@@ -54,6 +54,9 @@ test("a hint from totals is the typical execution, and tells apart those that di
   assert.equal(text({ typicalBytes: 0, firstBytes: 6 * MIB }), "+6.0 MiB at first, then 0 B");
   assert.equal(text({ typicalBytes: 0, firstBytes: MIB, replacedBytes: MIB }), "1.0 MiB made and freed");
   assert.equal(text({ typicalBytes: 0, highestBytes: MIB }), "0 B, at times +1.0 MiB");
+  assert.equal(text({ firstBytes: 4 * MIB, highestBytes: 4 * MIB }), "+2.0 MiB, at times +4.0 MiB");
+  assert.equal(text({ firstBytes: MIB, lowestBytes: MIB }), "+2.0 MiB, at times +1.0 MiB");
+  assert.equal(text({ firstBytes: 2 * MIB + 8192 }), "+2.0 MiB");
   assert.equal(text({ typicalBytes: 0, peakBytes: 9 * MIB, steadyPeakBytes: 8 * MIB }), "0 B (peak +8.0 MiB)");
   const withoutGradients = { typicalBytes: 0, isEvaluation: true, ranFirst: true };
   assert.equal(text({ firstBytes: 0, withoutGradients }), "+2.0 MiB; 0 B in evaluation");

@@ -143,7 +143,8 @@ class Recorder:
         self._passes = loop.passes if self._timeline.iteration else 1
         self._exit.watch(loop, frame)
         self.meter.is_in_loop = loop.work is Work.TRAINING
-        records.write("loop", loop=place_record(loop.place))
+        before = self._timeline.iteration - (self._passes - 1)
+        records.write("loop", loop=place_record(loop.place), iterationsBefore=before)
         if loop.work >= Work.MODEL:
             records.release()
 

@@ -61,6 +61,8 @@ class DeviceFigures:
         for census in self._censuses:
             if self._is_on_trail(census.point):
                 lasting = census.claims.keys() - census.foreign - self._trail.changed_between(point, census.point)
+                if self._backward_ended_between(census.point, point):  # What is left of the graph are outputs.
+                    lasting = {address for address in lasting if census.claims[address][0].role != _SAVED}
                 alive = {address: census.claims[address] for address in lasting} | alive
         running_at = self._step.running_at(self._scale)
         temporaries = [
@@ -69,6 +71,10 @@ class DeviceFigures:
             if address not in alive
         ]
         return _Peak(level, point, [claim for claims in alive.values() for claim in claims] + temporaries)
+
+    def _backward_ended_between(self, first: int, last: int) -> bool:
+        scale = self._scale
+        return any(first <= start[scale] and end and end[0][scale] < last for start, *end in self._step.backwards)
 
     def _phase(self) -> str | None:
         step, point, scale = self._step, self.peak.point, self._scale
