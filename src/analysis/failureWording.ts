@@ -2,7 +2,6 @@
 import { placeOf, type Failure, type PlacedError } from "../model/failure";
 import { fileName, placeLabel, type Place } from "../model/place";
 import type { Recording } from "../model/recording";
-import type { Comparison } from "./comparing/comparison";
 
 const MAX_BRIEF_CHARACTERS = 200;
 const NATIVE_FAULT = "Native code crashed, in a library or an extension.";
@@ -41,7 +40,7 @@ function briefly(message: string): string {
 
 const withBrief = (text: string, { message }: PlacedError) => [text, briefly(message)].filter(Boolean).join(": ");
 
-function failureName({ kind, type, exitCode, rank }: Failure): string {
+export function failureName({ kind, type, exitCode, rank }: Failure): string {
   // A launcher has a code of its own.
   const exit = exitCode && rank === undefined ? `Exit code ${exitCode}` : type;
   return { exception: type, signal: type, interrupt: "Interrupted", exit }[kind];
@@ -116,11 +115,4 @@ export function failurePlace(failure: Failure, { sources, program }: Recording):
   const files = [...sources.keys()];
   const file = files.find((each) => fileName(each) === fileName(program)) ?? files[0];
   return placeOf(failure) ?? (file === undefined ? null : { file, line: 1 });
-}
-
-/** A comparison's row, when either run failed. Out-of-memory errors have a row of their own. */
-export function failureRows({ failure, ranOutOfMemory }: Comparison): string[][] {
-  const sides = ["before", "after"] as const;
-  const cells = sides.map((side) => (failure[side] ? failureName(failure[side]) : "no"));
-  return sides.some((side) => failure[side] && !ranOutOfMemory[side]) ? [["Ended early", ...cells, ""]] : [];
 }

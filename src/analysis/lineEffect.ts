@@ -17,7 +17,8 @@ export interface LineEffect {
   /** Each of these is set only where it clearly differs from `bytes`. */
   firstBytes?: number;
   atTimesBytes?: number;
-  withoutGradients?: { bytes: number; isEvaluation: boolean };
+  /** With `riseBytes` where that is clearly higher than in training. */
+  withoutGradients?: { bytes: number; isEvaluation: boolean; riseBytes?: number };
   /** An older recording has only sums. */
   isMean?: boolean;
 }
@@ -46,15 +47,19 @@ export function effectOfTotal(total: LineTotal): LineEffect {
   const recurs = lowest <= first && first <= highest;
   const atTimes = unusualDelta(bytes, lowest, highest) ?? (recurs ? first : bytes);
   const told = (other: number) => (differs(other, bytes) && other !== replacedBytes ? other : undefined);
+  const riseBytes = total.steadyPeakBytes ?? total.peakBytes;
+  const otherRise = other?.peakBytes ?? 0;
+  const risesHigher =
+    other && hasNotablePeak({ bytes: Math.max(riseBytes ?? 0, other.typicalBytes), riseBytes: otherRise });
   return {
     bytes,
-    riseBytes: total.steadyPeakBytes ?? total.peakBytes,
+    riseBytes,
     replacedBytes,
     firstBytes: recurs ? undefined : told(first),
     atTimesBytes: told(atTimes),
     withoutGradients:
-      other && differs(other.typicalBytes, bytes)
-        ? { bytes: other.typicalBytes, isEvaluation: other.isEvaluation }
+      other && (risesHigher || differs(other.typicalBytes, bytes))
+        ? { bytes: other.typicalBytes, isEvaluation: other.isEvaluation, ...(risesHigher && { riseBytes: otherRise }) }
         : undefined,
   };
 }
@@ -68,7 +73,7 @@ export function hasNotablePeak({ bytes, riseBytes, replacedBytes = 0, atTimesByt
 /** The largest size that its text names. 0 for a line that does nothing. */
 export function effectSize(effect: LineEffect): number {
   const { bytes, replacedBytes, firstBytes, atTimesBytes, withoutGradients, riseBytes } = effect;
-  const sizes = [bytes, replacedBytes, firstBytes, atTimesBytes, withoutGradients?.bytes];
+  const sizes = [bytes, replacedBytes, firstBytes, atTimesBytes, withoutGradients?.bytes, withoutGradients?.riseBytes];
   return Math.max(...sizes.map((size = 0) => Math.abs(size)), hasNotablePeak(effect) ? (riseBytes ?? 0) : 0);
 }
 
@@ -80,7 +85,9 @@ export function deltaText(effect: LineEffect): string {
     replacedBytes ? `${formatBytes(replacedBytes)} made and freed` : formatDelta(bytes),
     isMean && " on average",
     atTimesBytes !== undefined && `, at times ${formatDelta(atTimesBytes)}`,
-    other && `; ${formatDelta(other.bytes)} ${other.isEvaluation ? "in evaluation" : "without gradients"}`,
+    other && `; ${formatDelta(other.bytes)}`,
+    other?.riseBytes && ` (peak ${formatDelta(other.riseBytes)})`,
+    other && (other.isEvaluation ? " in evaluation" : " without gradients"),
   ]
     .filter(Boolean)
     .join("");

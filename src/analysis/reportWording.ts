@@ -7,7 +7,7 @@ import type { Finding, OutOfMemory } from "../model/scanReport";
 import type { Comparison } from "./comparing/comparison";
 import { lineDifferences, type LineDifference } from "./comparing/lineDifferences";
 import { deviceFigures, lineFigures, type DeviceFigures, type LineFigure } from "./deviceFigures";
-import { failureRows } from "./failureWording";
+import { failureName } from "./failureWording";
 import { PART_LABELS, ROLE_LABELS } from "./inventoryWording";
 import { libraryFiles } from "./libraryLines";
 import { deltaText, effectSize, hasNotablePeak } from "./lineEffect";
@@ -158,4 +158,11 @@ export function findingSummary(finding: Finding): string {
   const place = finding.keptAt ?? finding.allocatedAt[0];
   const what = `a ${finding.kind === "leak" ? "leak" : "reference cycle"} of ${formatBytes(finding.bytesPerIteration)}`;
   return `${what} per iteration on ${deviceLabel(finding)}${place ? ` at ${placeLabel(place)}` : ""}`;
+}
+
+/** A comparison's row, when either run failed. Out-of-memory errors have a row of their own. */
+export function failureRows({ failure, ranOutOfMemory }: Comparison): string[][] {
+  const sides = ["before", "after"] as const;
+  const cells = sides.map((side) => (failure[side] ? failureName(failure[side]) : "no"));
+  return sides.some((side) => failure[side] && !ranOutOfMemory[side]) ? [["Ended early", ...cells, ""]] : [];
 }

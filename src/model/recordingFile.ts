@@ -181,7 +181,9 @@ const lineTotal = z.object({
   highestBytes: z.optional(number),
   steadyPeakBytes: z.optional(maybeNumber),
   replacedBytes: z.optional(number),
-  withoutGradients: z.optional(z.object({ typicalBytes: number, isEvaluation: flag, ranFirst: flag })),
+  withoutGradients: z.optional(
+    z.object({ typicalBytes: number, peakBytes: z.optional(maybeNumber), isEvaluation: flag, ranFirst: flag }),
+  ),
 });
 const point = z.object({
   ...when,

@@ -34,7 +34,7 @@ export interface LineTotal extends Place {
   /** Where `typicalBytes` is 0: what an execution left behind, having freed as much that was older. */
   replacedBytes?: number;
   /** For a line that has also run with gradients. `isEvaluation` says that this was outside the training loop. */
-  withoutGradients?: { typicalBytes: number; isEvaluation: boolean; ranFirst: boolean };
+  withoutGradients?: { typicalBytes: number; peakBytes?: number | null; isEvaluation: boolean; ranFirst: boolean };
 }
 
 /** A stretch of the run that ends at `iteration`. Every figure is a reading of the allocator, never an estimate. */

@@ -1,7 +1,7 @@
 import { compareRecordings } from "../analysis/comparing/comparison";
 import type { Comparison, DeviceChange, FindingChange, LineChange } from "../analysis/comparing/comparison";
 import { lineDifferences, type LineDifference } from "../analysis/comparing/lineDifferences";
-import { failureRows } from "../analysis/failureWording";
+import { failureRows } from "../analysis/reportWording";
 import { comparisonTitle, type RunNames } from "../analysis/comparisonTitle";
 import { formatBytes, formatCount } from "../analysis/sizes";
 import { deviceLabel } from "../model/device";

@@ -7,7 +7,7 @@ const script = writeScript(`import torch
 weight = torch.ones(2**10, device="${device}", requires_grad=True)
 kept = []
 def remember(step):
-    small = torch.ones(128, device="${device}")
+    small = torch.ones(2048, device="${device}")
     kept.append(small)
 for step in range(10_000):
     scratch = torch.ones(2**18, device="${device}")
@@ -46,11 +46,11 @@ test("memory breakpoints, growth and one iteration each stop on the responsible 
   const grown = await d.stopped();
   assert.equal(grown.stoppedAt!.line, lineOf(script, "small = "));
 
-  await d.session.setMemoryBreakpoints({ allocated: `${grown.allocatedBytes + 512 * 50}` });
+  await d.session.setMemoryBreakpoints({ allocated: `${grown.allocatedBytes + 8192 * 50.5}` });
   const passed = await d.step("continue");
   assert.deepEqual(
     [passed.stoppedAt!.line, passed.allocatedBytes],
-    [lineOf(script, "small = "), grown.allocatedBytes + 512 * 51],
+    [lineOf(script, "small = "), grown.allocatedBytes + 8192 * 51],
   );
   await assert.rejects(d.session.setMemoryBreakpoints({ allocated: "lots" }), /not a size/);
   assert.deepEqual(d.recording.notices, []);
@@ -65,7 +65,7 @@ test("a scan from a stop passes over breakpoints, and leaves the program stopped
   const report = await d.session.scan({ iterations: 20 }, new AbortController().signal);
   assert.deepEqual(
     report.findings.map((finding) => [finding.holder, finding.bytesPerIteration]),
-    [["kept[*]", 512]],
+    [["kept[*]", 8192]],
   );
   assert.equal((await d.stopped()).stoppedAt!.line, lineOf(script, "scratch = "));
   assert.equal((await d.step()).deltaBytes, MiB);

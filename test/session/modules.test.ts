@@ -110,6 +110,37 @@ for _ in range(6):
     assert.deepEqual(json.modules.find(({ name }) => name === "1").atPeak, { temporaries: 4 * 1024 * FLOAT });
   });
 
+  test("has a gradient penalty in the forward pass", async () => {
+    const { json } = await memstep("run", [
+      writeScript(`import torch
+table = torch.nn.Embedding(4096, 256, device="${device}")
+optimizer = torch.optim.SGD(table.parameters(), lr=0.1)
+for _ in range(6):
+    x = table(torch.arange(1024, device="${device}"))
+    slope, = torch.autograd.grad(x.sin().sum(), x, create_graph=True)
+    torch.ones(2**23, device="${device}")
+    slope.sum().backward()
+    optimizer.step()
+    optimizer.zero_grad(set_to_none=False)
+`),
+    ]);
+    assert.equal(json.stepPeaks[0].phase, "forward");
+  });
+
+  test("counts a sparse gradient's values and indices", { skip: onCuda && "it needs real indices" }, async () => {
+    const { json } = await memstep("run", [
+      writeScript(`import torch
+table = torch.nn.Embedding(4096, 256, sparse=True)
+optimizer = torch.optim.SparseAdam(table.parameters())
+for _ in range(6):
+    table(torch.arange(1024)).square().sum().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+`),
+    ]);
+    assert.equal(json.modules[0].atPeak.gradients, 1024 * (256 * FLOAT + 8));
+  });
+
   test("saves nothing in a program that never trains", async () => {
     const { figures, module, step } = await train("inference");
     assert.deepEqual([step.trains, ...figures("")], [false, MODEL[0], 0]);

@@ -56,14 +56,14 @@ test("a program under run can ask for a password on /dev/tty", async () => {
 
 test("a program under run gets each signal once, from a key or through Memstep", async () => {
   // Memstep passes signals on in order, so a second SIGINT would come before the SIGUSR1.
+  // One statement begins and waits, since a signal that arrives between two is written twice to a wakeup file.
   const script = `import os, signal
 reader, writer = os.pipe()
 os.set_blocking(writer, False)
 signal.set_wakeup_fd(writer)
 for number in (signal.SIGINT, signal.SIGUSR1):
     signal.signal(number, lambda *_: None)
-print("begun", flush=True)
-got = os.read(reader, 1)
+got = print("begun", flush=True) or os.read(reader, 1)
 os.kill(os.getppid(), signal.SIGUSR1)
 while got[-1] != signal.SIGUSR1:
     got += os.read(reader, 1)

@@ -60,6 +60,8 @@ test("a hint from totals is the typical execution, and tells apart those that di
   assert.equal(text({ typicalBytes: 0, peakBytes: 9 * MIB, steadyPeakBytes: 8 * MIB }), "0 B (peak +8.0 MiB)");
   const withoutGradients = { typicalBytes: 0, isEvaluation: true, ranFirst: true };
   assert.equal(text({ firstBytes: 0, withoutGradients }), "+2.0 MiB; 0 B in evaluation");
+  const higher = { withoutGradients: { ...withoutGradients, peakBytes: 9 * MIB }, steadyPeakBytes: 4 * MIB };
+  assert.equal(text(higher), "+2.0 MiB (peak +4.0 MiB); 0 B (peak +9.0 MiB) in evaluation");
   assert.equal(text({ typicalBytes: 0 }), undefined);
 });
 

@@ -11,6 +11,7 @@ from ..lines.sites import Moment, Site
 from ..runtime.budgets import STEPS_FOR_A_READING, effort
 from ..runtime.events import Event
 from ..runtime.frames import CAN_BE_SUSPENDED
+from ..runtime.garbage import set_callbacks_aside
 from ..runtime.traits import gradients_are_off, is_recomputing
 from ..runtime.usercode import Place, followed_frames, is_user, user_frames
 from . import threads
@@ -25,6 +26,7 @@ from .source import Counters, peak_between
 _PHASES = (Phase.OUTSIDE, Phase.IN_LOOP), (Phase.OUTSIDE_WITHOUT_GRADIENTS, Phase.IN_LOOP_WITHOUT_GRADIENTS)
 _EXECUTIONS_SEARCHED_FOR_REPLACEMENT = 6
 _MOST_SUSPENDED = 1000
+_DEEP_RECURSION = 100
 
 
 @dataclass(slots=True, eq=False)
@@ -104,7 +106,7 @@ class LineMeter:
         elif movement and executions:
             executions[-1].add(movement[0], movement[1], True)
         if executions and (executions[-1].frame_id != id(frame) or executions[-1].code is not code):
-            self._finish_frames_that_left(executions, frame)
+            self._finish_frames_that_left(executions, frame, has_moved=movement is not None)
         is_running = bool(executions) and executions[-1].frame_id == id(frame)
         if is_running:
             if site.moment is Moment.ENTER and executions[-1].line.place == site.place:
@@ -128,6 +130,8 @@ class LineMeter:
         if is_new and line.begun[phase] < _EXECUTIONS_SEARCHED_FOR_REPLACEMENT:
             line.begun[phase] += 1
             positions = [each.gauge.position() if each.gauge else None for each in self._devices.known]
+        if len(executions) == _DEEP_RECURSION:
+            set_callbacks_aside()
         counters, code = self.readings.counters, frame.f_code
         may_go_on = has_block or code.co_flags & CAN_BE_SUSPENDED != 0
         executions.append(Execution(line, id(frame), code, is_new, phase, counters, positions, [], [], [], may_go_on))
@@ -143,7 +147,7 @@ class LineMeter:
         for each in reversed(resumed):
             self._begin(executions, place_of(each), each, is_new=False)
 
-    def _finish_frames_that_left(self, executions: list[Execution], frame: FrameType) -> None:
+    def _finish_frames_that_left(self, executions: list[Execution], frame: FrameType, has_moved: bool) -> None:
         """An exception or an `await` leaves a frame with no event."""
         staying = len(executions)
         while staying and not executions[staying - 1].is_on_the_stack_of(frame):
@@ -151,7 +155,7 @@ class LineMeter:
         if staying == len(executions):
             return
         # Outside a handler, a library has caught the exception and gone on. Where the line ended is then unknown.
-        is_late = staying > 0 and sys.exc_info()[1] is None
+        is_late = has_moved and staying > 0 and sys.exc_info()[1] is None
         for execution in reversed(executions[staying:]):
             if is_late and not execution.code.co_flags & CAN_BE_SUSPENDED:
                 executions.pop()

@@ -91,8 +91,10 @@ class Total:
     def _without_gradients(self) -> Record:
         phases = [phase for phase in self.steady if phase > Phase.OUTSIDE]
         commonest = max(phases, key=lambda phase: sum(self.steady[phase].counts.values()), default=None)
+        usual = self.warm_up[False] if commonest is None else self.steady[commonest]
         return {
-            "typicalBytes": (self.warm_up[False] if commonest is None else self.steady[commonest]).median(),
+            "typicalBytes": usual.median(),
+            "peakBytes": usual.highest_rise,
             "isEvaluation": commonest is Phase.OUTSIDE_WITHOUT_GRADIENTS,
             "ranFirst": not next(iter(self.warm_up)),
         }

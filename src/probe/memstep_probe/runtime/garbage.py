@@ -58,6 +58,7 @@ class _Resuming:
 
 # Both are written in C: one notes its arguments, and one ignores them.
 _callbacks: list[Any] = [_news.__setitem__, partial("{0.generator}".format, _Resuming())]
+_set_aside: list[Any] = []
 door(_hear.__code__, _parting)
 
 
@@ -65,6 +66,19 @@ def hear_collections() -> None:
     for callback in reversed(_callbacks):
         if callback not in gc.callbacks:
             hooks.COLLECTIONS.add(gc.callbacks, callback, first=True)
+
+
+def set_callbacks_aside() -> None:
+    """For a deep recursion. Near its limit Python cannot call them, and would print a warning."""
+    for callback in _callbacks:
+        if callback in gc.callbacks:
+            gc.callbacks.remove(callback)
+            _set_aside.append(callback)
+
+
+def take_callbacks_back() -> None:
+    if _set_aside:
+        gc.callbacks[:0], _set_aside[:] = _set_aside, []
 
 
 def collect_unseen() -> None:

@@ -44,12 +44,17 @@ def addresses(tensor: Any) -> list[int]:
         pointer = getattr(base, "const_data_ptr", base.data_ptr)(tensor)
         return [pointer - base.storage_offset(tensor) * base.element_size(tensor)]
     except (RuntimeError, TypeError):
-        if read(tensor, "layout") is sys.modules["torch"].strided:
-            return []
+        return [address for part in dense_parts(tensor) if part is not tensor for address in addresses(part)]
+
+
+def dense_parts(tensor: Any) -> list[Any]:
+    """The values and indices of a sparse tensor, and any other itself."""
+    if read(tensor, "layout") is sys.modules["torch"].strided:
+        return [tensor]
     found = []
     for part in _SPARSE_PARTS:
         try:
-            found += addresses(getattr(base, part)(tensor))
+            found.append(getattr(tensor_base(), part)(tensor))
         except RuntimeError:
             continue
     return found

@@ -14,6 +14,7 @@ from ...ledger.line_peaks import LinePeaks
 from ...ledger.platform import Platform
 from ...runtime import exits, records
 from ...runtime.events import Event
+from ...runtime.garbage import take_callbacks_back
 from ...runtime.guard import guarded
 from ...runtime.records import Record
 from ...runtime.signals import all_signals_blocked
@@ -151,6 +152,7 @@ class Recorder:
     def iteration(self, loop: Loop, frame: FrameType) -> None:
         if self._follower.is_held:
             return
+        take_callbacks_back()
         completed = self._timeline.iteration + max(0, loop.passes - (self._passes or 0))
         self._passes = loop.passes
         self._exit.is_inside, self.meter.is_in_loop = True, loop.work is Work.TRAINING

@@ -55,7 +55,7 @@ def _plain_parts(tensor: Any, depth: int = 0) -> Iterator[Any]:
     if not tensors.is_tensor(tensor):
         return
     if type(tensor).__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__:
-        yield tensor
+        yield from tensors.dense_parts(tensor)
     elif depth < _MOST_WRAPPERS:
         for each in attributes(tensor).values():
             yield from _plain_parts(each, depth + 1)
@@ -64,7 +64,8 @@ def _plain_parts(tensor: Any, depth: int = 0) -> Iterator[Any]:
 class CensusTaker:
     """The first to claim some bytes has them: a tied weight counts once, and a saved weight is still a parameter."""
 
-    def __init__(self, by_device: dict[str, Census]) -> None:
+    def __init__(self, by_device: dict[str, Census], reads_gradients: bool) -> None:
+        self._reads_gradients = reads_gradients
         self._by_device = by_device
         self._views: set[tuple[int, int]] = set()
         self.owners: dict[int, Node | None] = {}
@@ -78,7 +79,7 @@ class CensusTaker:
             census = device and (self._by_device.get(str(device)) or self._by_device.get(device.type))
             if not census:
                 continue
-            with suppress(RuntimeError):  # A sparse tensor has no one storage, nor has one inside vmap.
+            with suppress(RuntimeError):  # A tensor inside vmap has no storage.
                 storage = base.untyped_storage(part)
                 for address in tensors.addresses(part) if storage.nbytes() else ():
                     view = address, base.storage_offset(part)
@@ -94,7 +95,8 @@ class CensusTaker:
         if tensors.is_tensor(parameter) and id(parameter) not in self.owners:
             self.owners[id(parameter)] = node
             self.claim(parameter, "parameters", node)
-            self.claim(tensors.gradient(parameter), "gradients", node)
+            if self._reads_gradients:
+                self.claim(tensors.gradient(parameter), "gradients", node)
 
     def claim_modules(self, modules: list[tuple[Any, Node]]) -> None:
         for module, node in modules:

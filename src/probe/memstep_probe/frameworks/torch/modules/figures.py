@@ -15,6 +15,7 @@ _SAVED = "savedForBackward"
 _LEAST_SAVED_ELSEWHERE = 1 << 20  # A model on a GPU saves a few seeds on the CPU, and may offload much more.
 _BETWEEN_LOOKS = "Memory was seen only before backward and after the update, so a higher point between is missed."
 _OPAQUE = "Compiled code does not call its modules. What it saves goes to the module around it, and not to those in it."
+_NO_UPDATE = "No optimizer had stepped, so gradients are among the temporaries, or other."
 _TOO_DEEP = "The graph was too deep to follow to its start. What its oldest part saves is among the temporaries."
 
 
@@ -83,7 +84,10 @@ class DeviceFigures:
         if any(marks[0][scale] < point <= marks[-1][scale] for marks in step.backwards):
             return "backward"
         if step.backwards and point > step.backwards[0][0][scale]:
-            return "update" if step.updates and point <= step.updates[-1][scale] else None
+            later = [marks[0][scale] for marks in step.backwards if point <= marks[0][scale]]
+            if any(point <= update[scale] <= min(later, default=update[scale]) for update in step.updates):
+                return "update"
+            return "forward" if later else None
         is_in_a_call = any(call.marks[0][scale] < point <= call.marks[-1][scale] for call in step.calls)
         return "forward" if step.backwards or is_in_a_call else None
 
@@ -103,6 +107,7 @@ class DeviceFigures:
         reasons = {
             _BETWEEN_LOOKS: not is_seen,
             _OPAQUE: self._is_opaque and step.backwards and step.tree.by_id,
+            _NO_UPDATE: step.backwards and not step.knows_gradients,
             _TOO_DEEP: not step.graph_is_whole,
         }
         return [reason for reason, holds in reasons.items() if holds]

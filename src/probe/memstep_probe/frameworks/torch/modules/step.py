@@ -47,6 +47,8 @@ class Acquaintances:
     def __init__(self) -> None:
         self.modules: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self.optimizers: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self.has_updated = False
+        """Until an optimizer has read the gradients, they have no Python objects. Reading one would make it for good."""
 
 
 class Step:
@@ -80,6 +82,10 @@ class Step:
         while self._running and len(self._running.marks) > 1:
             self._running = self._running.caller
         return self._running
+
+    @property
+    def knows_gradients(self) -> bool:
+        return self._known.has_updated
 
     @property
     def is_in_backward(self) -> bool:
@@ -138,7 +144,8 @@ class Step:
             self._catch_up()
             points = next(self._clock)[FIRST_TRAIL:]
             censuses = [Census(point, trail.level()) for point, trail in zip(points, self.trails, strict=True)]
-            taker = CensusTaker({trail.source.name: each for trail, each in zip(self.trails, censuses, strict=True)})
+            by_device = {trail.source.name: each for trail, each in zip(self.trails, censuses, strict=True)}
+            taker = CensusTaker(by_device, self.knows_gradients)
             nearby, known = find_nearby(frames), self._known
             known.modules.update((id(module), module) for _, module in nearby.modules)
             known.optimizers.update((id(each), each) for each in nearby.optimizers)

@@ -10,7 +10,7 @@ from ....ledger.devices import Devices
 from ....ledger.gauge import Watcher
 from ....runtime import exits, records
 from ....runtime.budgets import LATER_MODULE_STEPS, Budget
-from ....runtime.frames import frames_of, is_probe, stack
+from ....runtime.frames import frames_of, is_probe, stack, variables
 from ....runtime.guard import guarded
 from ....ticks.training import Training, trained
 from ..training import is_in_backward
@@ -22,6 +22,11 @@ _MOST_BACKWARDS_IN_A_STEP = 4
 _MOST_INTERRUPTIONS = 50
 _RISE_WORTH_A_LOOK = 1.05
 _EVENTS_BETWEEN_CHECKS = 8
+
+
+def _extends_graph(frame: FrameType) -> bool:
+    """A gradient that is itself differentiated, as in a gradient penalty, is a part of the forward pass."""
+    return frame.f_code.co_name == "grad" and variables(frame).get("create_graph") is True
 
 
 class ModuleWatcher:
@@ -144,11 +149,13 @@ class ModuleWatcher:
     def _trained(self, sign: Training, frame: FrameType) -> None:
         if sign is Training.STEP:
             self._updated(frame)
-        elif frame.f_globals.get("__name__") == "torch.autograd" and not is_in_backward():
+        elif frame.f_globals.get("__name__") == "torch.autograd" and not (is_in_backward() or _extends_graph(frame)):
             self._backward_began(frame)
 
     def _updated(self, frame: FrameType) -> None:
         step = self._step
+        if self._known:
+            self._known.has_updated = True
         if step and step.backwards and len(step.updates) < _MOST_BACKWARDS_IN_A_STEP:
             step.updated()
             self._look(frame)
