@@ -127,7 +127,7 @@ for _ in range(6):
     assert.equal(json.stepPeaks[0].phase, "forward");
   });
 
-  test("counts a sparse gradient's values and indices", { skip: onCuda && "it needs real indices" }, async () => {
+  test("counts a sparse gradient", { skip: onCuda && "it needs real indices" }, async () => {
     const { json } = await memstep("run", [
       writeScript(`import torch
 table = torch.nn.Embedding(4096, 256, sparse=True)
@@ -138,7 +138,7 @@ for _ in range(6):
     optimizer.zero_grad()
 `),
     ]);
-    assert.equal(json.modules[0].atPeak.gradients, 1024 * (256 * FLOAT + 8));
+    assert.equal(json.modules[0].atPeak.gradients, 1024 * 256 * FLOAT); // Its indices are the input.
   });
 
   test("saves nothing in a program that never trains", async () => {

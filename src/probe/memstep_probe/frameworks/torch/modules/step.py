@@ -48,7 +48,7 @@ class Acquaintances:
         self.modules: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self.optimizers: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self.has_updated = False
-        """Until an optimizer has read the gradients, they have no Python objects. Reading one would make it for good."""
+        """Before that, a gradient has no Python object, and reading it would make one that lasts."""
 
 
 class Step:
