@@ -184,7 +184,7 @@ for _ in range(10):
     ["+2.0 MiB (peak +4.0 MiB)", "2.0 MiB made and freed", "−3.0 MiB", "+3.0 MiB", "−5.0 MiB", undefined, "+8.0 MiB"],
   );
   assert.equal(json.iterations, 10);
-  assert.equal(json.lines.find(({ line }) => line === 20).ownBytes, 10 * 8 * MiB);
+  assert.equal(json.lines.find((each) => each.line === 20 && each.device === device).ownBytes, 10 * 8 * MiB);
 });
 
 test("a call that began before the loop was found is among the line's executions", async () => {

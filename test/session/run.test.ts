@@ -166,6 +166,23 @@ test("running out of memory is accounted for by holder", async () => {
   assert.ok(largest.length >= 10);
 });
 
+test("a graph's bytes are split among the lines that made them", async () => {
+  const script = writeScript(`import torch
+x = torch.ones(2**18, device="${device}", requires_grad=True)
+x = x.repeat(8).exp()
+x = x[: 2**20].exp()
+x = x.sum()
+torch.empty(2**48, device="${device}")
+`);
+  const { json, stderr } = await memstep("run", [script]);
+  const origins = json.oom.largest[0].lines.map(({ line, bytes }) => [line, bytes / MiB]);
+  assert.deepEqual(origins.slice(0, 2), [
+    [3, 8],
+    [4, 4],
+  ]);
+  assert.match(stderr, /8\.0 MiB +of it from train\.py:3\n +4\.0 MiB +of it from train\.py:4/);
+});
+
 test("memstep.pyz records alone; the file can be followed, and a kill loses under a second", async () => {
   const out = join(newFolder(), "alone.memstep");
   const script = endlessTraining(`${LEAK}; print("at", step, time.time(), flush=True)`);
