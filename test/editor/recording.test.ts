@@ -41,6 +41,7 @@ describe("recording in the editor", () => {
     await editor.expectTerminal(/Memstep runs grow\.py training/);
     await editor.expectHint("scratch = ", "+4.0 MiB");
     await editor.expectHint("del scratch", "−4.0 MiB");
+    await eventually(async () => assert.ok((await iteration()) > 3)); // A hover is drawn once.
     await editor.expectText(
       await editor.hoverHint("kept.append"),
       /Typical change \+131,072 B.*Executions measured \d+/,

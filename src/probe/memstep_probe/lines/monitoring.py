@@ -77,6 +77,8 @@ def follow_by_monitoring(user_code: UserCode) -> None:
         point = points[id(code)].get(offset)
         try:
             return None if point and point.reached(get_frame(1)) else disable
+        except RecursionError:
+            return None  # The program is at its limit; let it find that out in its own code.
         except BaseException as error:
             drop_own_entries(error)
             raise

@@ -11,12 +11,14 @@ import os
 import struct
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import repeat
 from operator import mul
 
 from ...ledger.gauge import Watcher
 from ...runtime.budgets import effort
+from .import_slots import import_slots
 
 _IS_PROFILING = b"_ZN3c1022memoryProfilingEnabledEv"
 _REPORT = b"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -63,32 +65,11 @@ def _noting(ring: int, rows: int, report: int, with_device: bool) -> bytes:
     )
 
 
-def _import_slots(library: ctypes.PyDLL) -> dict[bytes, int]:
-    """Where a loaded ELF library keeps the addresses of those two functions. Empty if the table is read-only."""
-    link_map = ctypes.c_void_p()
-    if ctypes.PyDLL(None).dlinfo(ctypes.c_void_p(library._handle), 2, ctypes.byref(link_map)):  # RTLD_DI_LINKMAP
-        return {}
-    base, _, entry = struct.unpack("3Q", ctypes.string_at(link_map, 24))
-    dynamic = {}
-    while (pair := struct.unpack("2Q", ctypes.string_at(entry, 16)))[0]:
-        dynamic[pair[0]], entry = pair[1], entry + 16
-    binds_now = 24 in dynamic or dynamic.get(30, 0) & 8 or dynamic.get(0x6FFFFFFB, 0) & 1  # BIND_NOW, FLAGS, FLAGS_1
-    if binds_now or 23 not in dynamic:
-        return {}
-    names, symbols, relocations = (dynamic[tag] + base * (dynamic[tag] < base) for tag in (5, 6, 23))
-    slots = {}
-    for offset, info, _ in struct.iter_unpack("3Q", ctypes.string_at(relocations, dynamic[2])):
-        name = ctypes.string_at(names + ctypes.c_uint32.from_address(symbols + 24 * (info >> 32)).value)
-        if name in (_IS_PROFILING, _REPORT):
-            slots[name] = base + offset
-    return slots
-
-
 class Journal:
     def __init__(self, library: ctypes.PyDLL, of_devices: bool = False) -> None:
         """Raises OSError where there can be none. With `of_devices`, an address has its device in its top bytes."""
         is_known = sys.platform == "linux" and os.uname().machine == "x86_64" and sys.maxsize > 1 << 32
-        slots = _import_slots(library) if is_known else {}
+        slots = import_slots(library, (_IS_PROFILING, _REPORT)) if is_known else {}
         if of_devices:  # Their allocator reports whether or not anyone profiles.
             slots.pop(_IS_PROFILING, None)
         if len(slots) < 2 - of_devices:
@@ -108,13 +89,14 @@ class Journal:
             raise OSError("this system allows no new code")
         self._words = memoryview((ctypes.c_char * (8 * words)).from_address(ring)).cast("B").cast("q")
         self._read_to = 0
-        self._originals = {slot: ctypes.c_size_t.from_address(slot).value for slot in slots.values()}
+        self._originals = {slot: slot.read() for slot in slots.values()}
         for name, slot in slots.items():
-            ctypes.c_size_t.from_address(slot).value = page if name == _IS_PROFILING else page + len(_SAY_YES)
+            slot.write(page if name == _IS_PROFILING else page + len(_SAY_YES))
 
     def stop(self) -> None:
         for slot, address in self._originals.items():
-            ctypes.c_size_t.from_address(slot).value = address
+            with suppress(OSError):  # A process that has dropped its privileges goes on noting, to no effect.
+                slot.write(address)
 
     def forked(self) -> None:
         """A thread that was in the middle of an entry is gone."""
