@@ -12,8 +12,10 @@ import type { Paint } from "./style";
 
 /** All that a recording says, but for its steps. */
 export function resultText(recording: Recording, paint: Paint): string {
+  const devices = recording.kind === "run" ? deviceBlocks(recording, paint) : [];
   const blocks = [
-    ...(recording.kind === "run" ? [...loopBlocks(recording, paint), ...deviceBlocks(recording, paint)] : []),
+    ...(devices.length ? loopBlocks(recording, paint) : []),
+    ...devices,
     ...moduleBlocks(recording, paint),
     ...accountBlocks(recording, paint),
   ];

@@ -38,7 +38,7 @@ function floorRows(on: DeviceFigures, { timelines, oom }: Recording, paint: Pain
 
 export function loopBlocks(recording: Recording, paint: Paint): string[][] {
   const [{ loop }, count] = [recording, iterationsOfLoop(recording)];
-  if (!loop || count < 2 || !notableDevices(recording).length) return [];
+  if (!loop || count < 2) return [];
   return [[paint("dim", `Recorded ${formatCount(count)} iterations of the loop at ${inert(placeLabel(loop))}.`)]];
 }
 

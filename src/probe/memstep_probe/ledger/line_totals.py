@@ -105,7 +105,7 @@ class Total:
         usual = self.steady[min(phases)] if phases else self.warm_up[has_gradients]
         typical = usual.median()
         # Also those before the loop was found, such as the call in which the optimizer first steps.
-        happened = [*usual.counts, *(delta for phase in phases for delta in self.steady[phase].counts)]
+        happened = [delta for phase in phases for delta in self.steady[phase].counts] or usual.counts
         return {
             "netBytes": self.net,
             "ownBytes": self.own,
