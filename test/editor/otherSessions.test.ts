@@ -127,6 +127,7 @@ describe("sessions that Memstep did not start", () => {
     await editor.page.locator(".cell-statusbar-container .codicon-notebook-state-success").waitFor({ timeout: 90_000 });
     await editor.command("Memstep: Show the Notebook's Tensors");
     await editor.tensorRow("1 tensor").click({ timeout: 60_000 });
+    await editor.expectTensors(/4\.0 MiB Other 1 tensor/);
     await editor.tensorRow("[1048576]").hover();
     await editor.tensorRow("[1048576]").getByLabel("Who Holds This?").click();
     await editor.expectTensors(/cache\['a'\]/);

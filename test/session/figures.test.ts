@@ -75,7 +75,8 @@ test("a line that is stepped into is partial, and then has its whole figure, onc
   const { executions } = recordedHistories(d.recording, false).get(script)!.get(lineOf(script, "out = model(x)"))!;
   const deltas = executions.map(({ devices }) => devices.find((each) => each.device === device)!.deltaBytes);
   assert.deepEqual(deltas, [14 * MiB, 14 * MiB]);
-  assert.match(hint(d.recording, net, "z = self.block(x)")!.text, /(^|then )\+12\.0 MiB/);
+  const ofBlock = onCuda ? /^\+\d+\.\d MiB at first, then \+12\.0 MiB/ : /^\+12\.0 MiB/;
+  assert.match(hint(d.recording, net, "z = self.block(x)")!.text, ofBlock);
 });
 
 test("after three passes a first execution is told apart, and a new pass dims the last one's steps", async (t) => {

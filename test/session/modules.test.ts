@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { sumShares } from "../../src/model/modules";
-import { device, lineOf, memstep, onCuda, program, writeScript } from "../support/programs";
+import { device, lineOf, memstep, newFolder, onCuda, program, writeScript } from "../support/programs";
+import { open } from "../support/recordings";
 
 const script = program("modules/transformer.py");
 const [BATCH, LENGTH, WIDTH, HEADS, LAYERS, WORDS, FLOAT] = [8, 64, 128, 4, 4, 256, 4];
@@ -20,23 +22,26 @@ const BLOCK = [NORM[0] + ATTENTION[0] + MLP[0], NORM[1] + ATTENTION[1] + MLP[1]]
 const MODEL = [LAYERS * BLOCK[0] + WORDS * WIDTH * FLOAT, LAYERS * BLOCK[1] + HIDDEN] as const;
 
 async function train(way: string) {
-  const { json, stdout, stderr, code } = await memstep("run", [script, way]);
+  const out = join(newFolder(), "run.memstep");
+  const { json, stdout, stderr, code } = await memstep("run", ["--out", out, script, way]);
   assert.equal(code, 0, stderr);
   const module = (name: string) => json.modules.find((each) => each.name === name && each.device === device);
   const step = json.stepPeaks.find((each) => each.device === device);
   assert.equal(sumShares(step.atPeak), step.peakBytes);
   const figures = (name: string) => [module(name).parameterBytes, module(name).savedBytes];
-  return { json, stdout, stderr, module, step, figures };
+  return { out, stdout, stderr, module, step, figures };
 }
 
 describe("memory by module", { concurrency: 2 }, () => {
   test("equals what the shapes give, and the peak is the allocator's", async () => {
-    const { json, stdout, stderr, module, step, figures } = await train("plain");
+    const { out, stdout, stderr, module, step, figures } = await train("plain");
     const names = ["", "blocks.0", "blocks.3.norm", "blocks.1.attention", "blocks.2.mlp", "blocks.2.mlp.1", "head"];
     assert.deepEqual(names.map(figures), [MODEL, BLOCK, NORM, ATTENTION, MLP, [0, 4 * HIDDEN], [0, HIDDEN]]);
     assert.equal(module("blocks.0.mlp").peakBytes, 9 * HIDDEN);
     assert.deepEqual([step.phase, step.atPeak.parameters, step.missing], ["backward", MODEL[0], []]);
-    assert.equal(step.peakBytes, json.devices.find((each) => each.device === device).peakBytes);
+    // The device's own figure in the JSON takes the step's peak into account, so it is no check of it.
+    const { points } = open(out).timelines.find((each) => each.device === device)!;
+    assert.equal(step.peakBytes, Math.max(...points.map(({ peakBytes }) => peakBytes)));
     if (onCuda) assert.equal(stdout.match(/peak (\d+)/)![1], String(step.peakBytes));
     assert.deepEqual(
       ["blocks.0.attention", "blocks.0.attention.out"].map((name) => module(name).place.line),
